@@ -1,0 +1,65 @@
+"""A golden sample, from candidate to approved."""
+
+from enum import StrEnum
+
+from ragmeter.models.base import Record, Time
+from ragmeter.models.interaction import TextMap, Turn
+
+UNANSWERABLE = "unanswerable"
+
+
+class ReviewStatus(StrEnum):
+    CANDIDATE = "candidate"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+
+
+class Evidence(Record):
+    """A chunk's text as it was when the sample was made. It outlives the chunk's id."""
+
+    chunk_id: str | None = None
+    document_id: str | None = None
+    text: str = ""
+
+
+class Selection(Record):
+    """Why the sampler proposed a candidate."""
+
+    reasons: list[str] = []
+    interactions: int = 0
+    users: int = 0
+    traffic_share: float = 0.0
+
+
+class Sample(Record):
+    """Lenient on purpose: `ragmeter dataset validate` must be able to load a faulty sample."""
+
+    id: str = ""
+    question: str = ""
+    reference_answer: str | None = None
+    question_type: str | None = None
+    relevant_documents: list[str] = []
+    relevant_chunks: list[str] = []
+    relevance_scores: dict[str, int] = {}
+    hard_negatives: list[str] = []
+    difficulty: str | None = None
+    persona: str | None = None
+    answerable: bool | None = None
+    origin: str | None = None
+    source_version: str | None = None
+    review_status: ReviewStatus = ReviewStatus.CANDIDATE
+    split: str | None = None
+    app: str | None = None
+    tenant: str | None = None
+    scope: TextMap = {}
+    history: list[Turn] = []
+    language: str | None = None
+    evidence: list[Evidence] = []
+    source_interactions: list[str] = []
+    # Pseudonyms of the users whose text the sample holds, so that erasure can find it.
+    source_users: list[str] = []
+    selection: Selection | None = None
+    likely_false_negatives: list[str] = []
+    machine_drafted: bool | None = None
+    reviewer: str | None = None
+    review_time: Time | None = None
