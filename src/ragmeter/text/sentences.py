@@ -1,0 +1,89 @@
+"""Sentence boundaries, as offsets into the text as given."""
+
+import re
+
+Span = tuple[int, int]
+
+_CLOSERS = r"[\"'”’)\]」』*_]*+"
+_CITATIONS = r"(?: ?\[\^?\d{1,3}(?:, ?\d{1,3})*+\])*+"
+_STOP = re.compile(rf"[.!?。！？\n](?:(?<=\n)|[.!?。！？]*+{_CLOSERS}{_CITATIONS})")
+_LAST_WORD = re.compile(r"(?<![\w.])[\w.]+\Z")
+_NEXT_LETTER = re.compile(r"[ \t]{0,8}(.?)")
+_LIST_NUMBER = re.compile(r"[\s*#>(-]{0,12}(?:step )?(?:\d{1,3}|[a-z]|[ivx]{1,4})", re.IGNORECASE)
+_INITIALS = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]|[A-Z]")
+# A name or a number follows these, so a capital after them starts no sentence.
+_TITLES = frozenset(
+    "mr mrs ms dr prof st mt sen rep gov gen lt col sgt capt rev hon vs v cf e.g i.e approx "
+    "fig ste dept est".split()
+)
+_BEFORE_NUMBER = frozenset(
+    "no nos vol p pp art sec ch ext tel ver rs max min "
+    "jan feb mar apr jun jul aug sep sept oct nov dec".split()
+)
+_SHORTENED = frozenset(
+    "etc inc ltd co corp jr sr ave blvd rd oz lb lbs ft in min mins hr hrs sq tsp tbsp al "
+    "a.m p.m incl excl ph.d".split()
+)
+_WRAPPED_LINE_LENGTH = 50
+
+
+def split_sentences(text: str) -> list[Span]:
+    """Each sentence, list item or table row, without the white space around it."""
+    spans: list[Span] = []
+    start = 0
+    for stop in _STOP.finditer(text):
+        if _ends_sentence(text, start, stop):
+            _add_trimmed(spans, text, start, stop.end())
+            start = stop.end()
+    _add_trimmed(spans, text, start, len(text))
+    return spans
+
+
+def _add_trimmed(spans: list[Span], text: str, start: int, end: int) -> None:
+    piece = text[start:end].lstrip()
+    if piece:
+        start = end - len(piece)
+        spans.append((start, start + len(piece.rstrip())))
+
+
+def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
+    at, end = stop.span()
+    mark = text[at]
+    if mark == "\n":
+        return not _is_wrapped_line(text, start, at)
+    if mark in "。！？":
+        return True
+    before, after = text[at - 1 : at], text[end : end + 2]
+    if after and not after[0].isspace():
+        # Scraped pages lose the space after a full stop.
+        is_english = before.islower() and after.istitle() and after.isalpha()
+        return is_english or (before in ("다", "요") and after[0] >= "가")
+    following = _NEXT_LETTER.match(text, end)
+    letter = following[1] if following else ""
+    if mark != "." or end > at + 1:
+        return not letter.islower()
+    if at - start < 20 and _LIST_NUMBER.fullmatch(text, start, at):
+        return not letter
+    last = _LAST_WORD.search(text, max(start, at - 12), at)
+    return not (last and letter and _is_abbreviation(last[0], letter))
+
+
+def _is_abbreviation(word: str, next_letter: str) -> bool:
+    lowered = word.lower()
+    if lowered in _BEFORE_NUMBER and next_letter.isdigit():
+        return True
+    if lowered in _SHORTENED:
+        return not next_letter.isupper()
+    if word.isdigit():  # A date such as "2027. 1. 2."
+        return next_letter.isdigit() and len(word) in (1, 2, 4)
+    return lowered in _TITLES or _INITIALS.fullmatch(word) is not None
+
+
+def _is_wrapped_line(text: str, start: int, at: int) -> bool:
+    """Whether a long line runs on in lower case, as text from a PDF does."""
+    return (
+        at - start >= _WRAPPED_LINE_LENGTH
+        and text[at + 1 : at + 2].islower()
+        and (text[at - 1].isalpha() or text[at - 1] == ",")
+        and ":" not in text[at : at + 24]
+    )
