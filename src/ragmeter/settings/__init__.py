@@ -15,7 +15,7 @@ from pydantic_settings import (
 
 from ragmeter.errors import BadInput
 from ragmeter.models.base import describe
-from ragmeter.settings.drift import DriftSettings, RetentionSettings
+from ragmeter.settings.drift import DriftSettings
 from ragmeter.settings.experiments import (
     CanarySettings,
     ChecksSettings,
@@ -27,6 +27,7 @@ from ragmeter.settings.faithfulness import FaithfulnessSettings
 from ragmeter.settings.golden import DatasetSettings, SamplerSettings
 from ragmeter.settings.models import ModelSettings
 from ragmeter.settings.privacy import OtlpSettings, PrivacySettings
+from ragmeter.settings.retention import RetentionSettings
 from ragmeter.settings.retrieval import CorpusSettings
 from ragmeter.settings.scoring import ScoringSettings
 from ragmeter.settings.services import AccessSettings, EvaluatorSettings, KafkaSettings, Ports
