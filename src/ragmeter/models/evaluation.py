@@ -93,6 +93,12 @@ class Evaluation(Record):
     leaks: list[Leak] = []
     # The LLM judge's scores stand apart, so that they never mix with the local scorer's.
     judge_scores: dict[str, float] = {}
+    # `error` if any call to the judge failed; the local scores and their status are untouched.
+    judge_status: Status | None = None
+    judge_error: str | None = None
+    judge_version: str | None = None
+    # The approved golden sample whose reference answer this question was scored against.
+    matched_sample: str | None = None
     checks: dict[str, bool] = {}
     rubrics: dict[str, int] = {}
     error: str | None = None

@@ -27,7 +27,7 @@ from ragmeter.proto import interaction_pb2 as ragmeter_dot_v1_dot_interaction__p
 from ragmeter.proto import replay_pb2 as ragmeter_dot_v1_dot_replay__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cragmeter/v1/evaluation.proto\x12\x0bragmeter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dragmeter/v1/interaction.proto\x1a\x18ragmeter/v1/replay.proto\"\xf2\t\n\nEvaluation\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03\x61pp\x18\x03 \x01(\t\x12\x14\n\x07release\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04user\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rquestion_type\x18\x06 \x01(\t\x12\x15\n\x08language\x18\x07 \x01(\tH\x02\x88\x01\x01\x12#\n\x06status\x18\x08 \x01(\x0e\x32\x13.ragmeter.v1.Status\x12\x1f\n\x04tier\x18\t \x01(\x0e\x32\x11.ragmeter.v1.Tier\x12\x15\n\x08\x66\x61ithful\x18\n \x01(\x08H\x03\x88\x01\x01\x12&\n\x19hallucination_probability\x18\x0b \x01(\x01H\x04\x88\x01\x01\x12\x33\n\x06scores\x18\x0c \x03(\x0b\x32#.ragmeter.v1.Evaluation.ScoresEntry\x12\"\n\x06\x63laims\x18\r \x03(\x0b\x32\x12.ragmeter.v1.Claim\x12)\n\x06\x63hunks\x18\x0e \x03(\x0b\x32\x19.ragmeter.v1.ChunkVerdict\x12\x17\n\nanswerable\x18\x0f \x01(\x08H\x05\x88\x01\x01\x12.\n\tdiagnosis\x18\x10 \x01(\x0e\x32\x16.ragmeter.v1.DiagnosisH\x06\x88\x01\x01\x12\x1f\n\x12\x64iagnosis_evidence\x18\x11 \x01(\tH\x07\x88\x01\x01\x12#\n\x06replay\x18\x12 \x01(\x0b\x32\x13.ragmeter.v1.Replay\x12 \n\x05leaks\x18\x13 \x03(\x0b\x32\x11.ragmeter.v1.Leak\x12>\n\x0cjudge_scores\x18\x14 \x03(\x0b\x32(.ragmeter.v1.Evaluation.JudgeScoresEntry\x12\x33\n\x06\x63hecks\x18\x15 \x03(\x0b\x32#.ragmeter.v1.Evaluation.ChecksEntry\x12\x35\n\x07rubrics\x18\x16 \x03(\x0b\x32$.ragmeter.v1.Evaluation.RubricsEntry\x12\x12\n\x05\x65rror\x18\x17 \x01(\tH\x08\x88\x01\x01\x12\x16\n\x0escorer_version\x18\x18 \x01(\t\x12\"\n\x15inclusion_probability\x18\x19 \x01(\x01H\t\x88\x01\x01\x12-\n\x0binteraction\x18\x1a \x01(\x0b\x32\x18.ragmeter.v1.Interaction\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x32\n\x10JudgeScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x43hecksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a.\n\x0cRubricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\n\n\x08_releaseB\x07\n\x05_userB\x0b\n\t_languageB\x0b\n\t_faithfulB\x1c\n\x1a_hallucination_probabilityB\r\n\x0b_answerableB\x0c\n\n_diagnosisB\x15\n\x13_diagnosis_evidenceB\x08\n\x06_errorB\x18\n\x16_inclusion_probability\"\x90\x02\n\x05\x43laim\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.ragmeter.v1.Verdict\x12$\n\x17unsupported_probability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\ncontext_id\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x0e\x65vidence_start\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x19\n\x0c\x65vidence_end\x18\x07 \x01(\x05H\x03\x88\x01\x01\x42\x1a\n\x18_unsupported_probabilityB\r\n\x0b_context_idB\x11\n\x0f_evidence_startB\x0f\n\r_evidence_end\"E\n\x0c\x43hunkVerdict\x12\x12\n\ncontext_id\x18\x01 \x01(\t\x12\x0e\n\x06useful\x18\x02 \x01(\x08\x12\x11\n\trelevance\x18\x03 \x01(\x01*\x88\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x11\n\rSTATUS_SCORED\x10\x01\x12\x14\n\x10STATUS_ABSTAINED\x10\x02\x12\x14\n\x10STATUS_NO_CLAIMS\x10\x03\x12\x15\n\x11STATUS_NO_CONTEXT\x10\x04\x12\x10\n\x0cSTATUS_ERROR\x10\x05*<\n\x04Tier\x12\x14\n\x10TIER_UNSPECIFIED\x10\x00\x12\x0f\n\x0bTIER_SCREEN\x10\x01\x12\r\n\tTIER_FULL\x10\x02*l\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x17\n\x13VERDICT_UNSUPPORTED\x10\x02\x12\x18\n\x14VERDICT_CONTRADICTED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cragmeter/v1/evaluation.proto\x12\x0bragmeter.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dragmeter/v1/interaction.proto\x1a\x18ragmeter/v1/replay.proto\"\xbb\x0b\n\nEvaluation\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0b\n\x03\x61pp\x18\x03 \x01(\t\x12\x14\n\x07release\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04user\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x15\n\rquestion_type\x18\x06 \x01(\t\x12\x15\n\x08language\x18\x07 \x01(\tH\x02\x88\x01\x01\x12#\n\x06status\x18\x08 \x01(\x0e\x32\x13.ragmeter.v1.Status\x12\x1f\n\x04tier\x18\t \x01(\x0e\x32\x11.ragmeter.v1.Tier\x12\x15\n\x08\x66\x61ithful\x18\n \x01(\x08H\x03\x88\x01\x01\x12&\n\x19hallucination_probability\x18\x0b \x01(\x01H\x04\x88\x01\x01\x12\x33\n\x06scores\x18\x0c \x03(\x0b\x32#.ragmeter.v1.Evaluation.ScoresEntry\x12\"\n\x06\x63laims\x18\r \x03(\x0b\x32\x12.ragmeter.v1.Claim\x12)\n\x06\x63hunks\x18\x0e \x03(\x0b\x32\x19.ragmeter.v1.ChunkVerdict\x12\x17\n\nanswerable\x18\x0f \x01(\x08H\x05\x88\x01\x01\x12.\n\tdiagnosis\x18\x10 \x01(\x0e\x32\x16.ragmeter.v1.DiagnosisH\x06\x88\x01\x01\x12\x1f\n\x12\x64iagnosis_evidence\x18\x11 \x01(\tH\x07\x88\x01\x01\x12#\n\x06replay\x18\x12 \x01(\x0b\x32\x13.ragmeter.v1.Replay\x12 \n\x05leaks\x18\x13 \x03(\x0b\x32\x11.ragmeter.v1.Leak\x12>\n\x0cjudge_scores\x18\x14 \x03(\x0b\x32(.ragmeter.v1.Evaluation.JudgeScoresEntry\x12\x33\n\x06\x63hecks\x18\x15 \x03(\x0b\x32#.ragmeter.v1.Evaluation.ChecksEntry\x12\x35\n\x07rubrics\x18\x16 \x03(\x0b\x32$.ragmeter.v1.Evaluation.RubricsEntry\x12\x12\n\x05\x65rror\x18\x17 \x01(\tH\x08\x88\x01\x01\x12\x16\n\x0escorer_version\x18\x18 \x01(\t\x12\"\n\x15inclusion_probability\x18\x19 \x01(\x01H\t\x88\x01\x01\x12-\n\x0binteraction\x18\x1a \x01(\x0b\x32\x18.ragmeter.v1.Interaction\x12.\n\x0cjudge_status\x18\x1b \x01(\x0e\x32\x13.ragmeter.v1.StatusH\n\x88\x01\x01\x12\x18\n\x0bjudge_error\x18\x1c \x01(\tH\x0b\x88\x01\x01\x12\x1a\n\rjudge_version\x18\x1d \x01(\tH\x0c\x88\x01\x01\x12\x1b\n\x0ematched_sample\x18\x1e \x01(\tH\r\x88\x01\x01\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a\x32\n\x10JudgeScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a-\n\x0b\x43hecksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\x1a.\n\x0cRubricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\n\n\x08_releaseB\x07\n\x05_userB\x0b\n\t_languageB\x0b\n\t_faithfulB\x1c\n\x1a_hallucination_probabilityB\r\n\x0b_answerableB\x0c\n\n_diagnosisB\x15\n\x13_diagnosis_evidenceB\x08\n\x06_errorB\x18\n\x16_inclusion_probabilityB\x0f\n\r_judge_statusB\x0e\n\x0c_judge_errorB\x10\n\x0e_judge_versionB\x11\n\x0f_matched_sample\"\x90\x02\n\x05\x43laim\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.ragmeter.v1.Verdict\x12$\n\x17unsupported_probability\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\ncontext_id\x18\x05 \x01(\tH\x01\x88\x01\x01\x12\x1b\n\x0e\x65vidence_start\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x19\n\x0c\x65vidence_end\x18\x07 \x01(\x05H\x03\x88\x01\x01\x42\x1a\n\x18_unsupported_probabilityB\r\n\x0b_context_idB\x11\n\x0f_evidence_startB\x0f\n\r_evidence_end\"E\n\x0c\x43hunkVerdict\x12\x12\n\ncontext_id\x18\x01 \x01(\t\x12\x0e\n\x06useful\x18\x02 \x01(\x08\x12\x11\n\trelevance\x18\x03 \x01(\x01*\x88\x01\n\x06Status\x12\x16\n\x12STATUS_UNSPECIFIED\x10\x00\x12\x11\n\rSTATUS_SCORED\x10\x01\x12\x14\n\x10STATUS_ABSTAINED\x10\x02\x12\x14\n\x10STATUS_NO_CLAIMS\x10\x03\x12\x15\n\x11STATUS_NO_CONTEXT\x10\x04\x12\x10\n\x0cSTATUS_ERROR\x10\x05*<\n\x04Tier\x12\x14\n\x10TIER_UNSPECIFIED\x10\x00\x12\x0f\n\x0bTIER_SCREEN\x10\x01\x12\r\n\tTIER_FULL\x10\x02*l\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x15\n\x11VERDICT_SUPPORTED\x10\x01\x12\x17\n\x13VERDICT_UNSUPPORTED\x10\x02\x12\x18\n\x14VERDICT_CONTRADICTED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,24 +42,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVALUATION_CHECKSENTRY']._serialized_options = b'8\001'
   _globals['_EVALUATION_RUBRICSENTRY']._loaded_options = None
   _globals['_EVALUATION_RUBRICSENTRY']._serialized_options = b'8\001'
-  _globals['_STATUS']._serialized_start=1751
-  _globals['_STATUS']._serialized_end=1887
-  _globals['_TIER']._serialized_start=1889
-  _globals['_TIER']._serialized_end=1949
-  _globals['_VERDICT']._serialized_start=1951
-  _globals['_VERDICT']._serialized_end=2059
+  _globals['_STATUS']._serialized_start=1952
+  _globals['_STATUS']._serialized_end=2088
+  _globals['_TIER']._serialized_start=2090
+  _globals['_TIER']._serialized_end=2150
+  _globals['_VERDICT']._serialized_start=2152
+  _globals['_VERDICT']._serialized_end=2260
   _globals['_EVALUATION']._serialized_start=136
-  _globals['_EVALUATION']._serialized_end=1402
-  _globals['_EVALUATION_SCORESENTRY']._serialized_start=1045
-  _globals['_EVALUATION_SCORESENTRY']._serialized_end=1090
-  _globals['_EVALUATION_JUDGESCORESENTRY']._serialized_start=1092
-  _globals['_EVALUATION_JUDGESCORESENTRY']._serialized_end=1142
-  _globals['_EVALUATION_CHECKSENTRY']._serialized_start=1144
-  _globals['_EVALUATION_CHECKSENTRY']._serialized_end=1189
-  _globals['_EVALUATION_RUBRICSENTRY']._serialized_start=1191
-  _globals['_EVALUATION_RUBRICSENTRY']._serialized_end=1237
-  _globals['_CLAIM']._serialized_start=1405
-  _globals['_CLAIM']._serialized_end=1677
-  _globals['_CHUNKVERDICT']._serialized_start=1679
-  _globals['_CHUNKVERDICT']._serialized_end=1748
+  _globals['_EVALUATION']._serialized_end=1603
+  _globals['_EVALUATION_SCORESENTRY']._serialized_start=1176
+  _globals['_EVALUATION_SCORESENTRY']._serialized_end=1221
+  _globals['_EVALUATION_JUDGESCORESENTRY']._serialized_start=1223
+  _globals['_EVALUATION_JUDGESCORESENTRY']._serialized_end=1273
+  _globals['_EVALUATION_CHECKSENTRY']._serialized_start=1275
+  _globals['_EVALUATION_CHECKSENTRY']._serialized_end=1320
+  _globals['_EVALUATION_RUBRICSENTRY']._serialized_start=1322
+  _globals['_EVALUATION_RUBRICSENTRY']._serialized_end=1368
+  _globals['_CLAIM']._serialized_start=1606
+  _globals['_CLAIM']._serialized_end=1878
+  _globals['_CHUNKVERDICT']._serialized_start=1880
+  _globals['_CHUNKVERDICT']._serialized_end=1949
 # @@protoc_insertion_point(module_scope)

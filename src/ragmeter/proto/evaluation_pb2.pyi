@@ -198,6 +198,10 @@ class Evaluation(_message.Message):
     SCORER_VERSION_FIELD_NUMBER: _builtins.int
     INCLUSION_PROBABILITY_FIELD_NUMBER: _builtins.int
     INTERACTION_FIELD_NUMBER: _builtins.int
+    JUDGE_STATUS_FIELD_NUMBER: _builtins.int
+    JUDGE_ERROR_FIELD_NUMBER: _builtins.int
+    JUDGE_VERSION_FIELD_NUMBER: _builtins.int
+    MATCHED_SAMPLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     app: _builtins.str
     release: _builtins.str
@@ -216,6 +220,12 @@ class Evaluation(_message.Message):
     scorer_version: _builtins.str
     inclusion_probability: _builtins.float
     """The chance that this interaction had of reaching the full tier."""
+    judge_status: Global___Status.ValueType
+    """ERROR if any call to the judge failed; the local scores and their status are untouched."""
+    judge_error: _builtins.str
+    judge_version: _builtins.str
+    matched_sample: _builtins.str
+    """The approved golden sample whose reference answer this question was scored against."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -271,10 +281,14 @@ class Evaluation(_message.Message):
         scorer_version: _builtins.str = ...,
         inclusion_probability: _builtins.float | None = ...,
         interaction: _interaction_pb2.Interaction | None = ...,
+        judge_status: Global___Status.ValueType | None = ...,
+        judge_error: _builtins.str | None = ...,
+        judge_version: _builtins.str | None = ...,
+        matched_sample: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_diagnosis", b"_diagnosis", "_diagnosis_evidence", b"_diagnosis_evidence", "_error", b"_error", "_faithful", b"_faithful", "_hallucination_probability", b"_hallucination_probability", "_inclusion_probability", b"_inclusion_probability", "_language", b"_language", "_release", b"_release", "_user", b"_user", "answerable", b"answerable", "diagnosis", b"diagnosis", "diagnosis_evidence", b"diagnosis_evidence", "error", b"error", "faithful", b"faithful", "hallucination_probability", b"hallucination_probability", "inclusion_probability", b"inclusion_probability", "interaction", b"interaction", "language", b"language", "release", b"release", "replay", b"replay", "time", b"time", "user", b"user"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_diagnosis", b"_diagnosis", "_diagnosis_evidence", b"_diagnosis_evidence", "_error", b"_error", "_faithful", b"_faithful", "_hallucination_probability", b"_hallucination_probability", "_inclusion_probability", b"_inclusion_probability", "_judge_error", b"_judge_error", "_judge_status", b"_judge_status", "_judge_version", b"_judge_version", "_language", b"_language", "_matched_sample", b"_matched_sample", "_release", b"_release", "_user", b"_user", "answerable", b"answerable", "diagnosis", b"diagnosis", "diagnosis_evidence", b"diagnosis_evidence", "error", b"error", "faithful", b"faithful", "hallucination_probability", b"hallucination_probability", "inclusion_probability", b"inclusion_probability", "interaction", b"interaction", "judge_error", b"judge_error", "judge_status", b"judge_status", "judge_version", b"judge_version", "language", b"language", "matched_sample", b"matched_sample", "release", b"release", "replay", b"replay", "time", b"time", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_diagnosis", b"_diagnosis", "_diagnosis_evidence", b"_diagnosis_evidence", "_error", b"_error", "_faithful", b"_faithful", "_hallucination_probability", b"_hallucination_probability", "_inclusion_probability", b"_inclusion_probability", "_language", b"_language", "_release", b"_release", "_user", b"_user", "answerable", b"answerable", "app", b"app", "checks", b"checks", "chunks", b"chunks", "claims", b"claims", "diagnosis", b"diagnosis", "diagnosis_evidence", b"diagnosis_evidence", "error", b"error", "faithful", b"faithful", "hallucination_probability", b"hallucination_probability", "id", b"id", "inclusion_probability", b"inclusion_probability", "interaction", b"interaction", "judge_scores", b"judge_scores", "language", b"language", "leaks", b"leaks", "question_type", b"question_type", "release", b"release", "replay", b"replay", "rubrics", b"rubrics", "scorer_version", b"scorer_version", "scores", b"scores", "status", b"status", "tier", b"tier", "time", b"time", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_diagnosis", b"_diagnosis", "_diagnosis_evidence", b"_diagnosis_evidence", "_error", b"_error", "_faithful", b"_faithful", "_hallucination_probability", b"_hallucination_probability", "_inclusion_probability", b"_inclusion_probability", "_judge_error", b"_judge_error", "_judge_status", b"_judge_status", "_judge_version", b"_judge_version", "_language", b"_language", "_matched_sample", b"_matched_sample", "_release", b"_release", "_user", b"_user", "answerable", b"answerable", "app", b"app", "checks", b"checks", "chunks", b"chunks", "claims", b"claims", "diagnosis", b"diagnosis", "diagnosis_evidence", b"diagnosis_evidence", "error", b"error", "faithful", b"faithful", "hallucination_probability", b"hallucination_probability", "id", b"id", "inclusion_probability", b"inclusion_probability", "interaction", b"interaction", "judge_error", b"judge_error", "judge_scores", b"judge_scores", "judge_status", b"judge_status", "judge_version", b"judge_version", "language", b"language", "leaks", b"leaks", "matched_sample", b"matched_sample", "question_type", b"question_type", "release", b"release", "replay", b"replay", "rubrics", b"rubrics", "scorer_version", b"scorer_version", "scores", b"scores", "status", b"status", "tier", b"tier", "time", b"time", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__answerable: _TypeAlias = _typing.Literal["answerable"]  # noqa: Y015
     _WhichOneofArgType__answerable: _TypeAlias = _typing.Literal["_answerable", b"_answerable"]  # noqa: Y015
@@ -290,8 +304,16 @@ class Evaluation(_message.Message):
     _WhichOneofArgType__hallucination_probability: _TypeAlias = _typing.Literal["_hallucination_probability", b"_hallucination_probability"]  # noqa: Y015
     _WhichOneofReturnType__inclusion_probability: _TypeAlias = _typing.Literal["inclusion_probability"]  # noqa: Y015
     _WhichOneofArgType__inclusion_probability: _TypeAlias = _typing.Literal["_inclusion_probability", b"_inclusion_probability"]  # noqa: Y015
+    _WhichOneofReturnType__judge_error: _TypeAlias = _typing.Literal["judge_error"]  # noqa: Y015
+    _WhichOneofArgType__judge_error: _TypeAlias = _typing.Literal["_judge_error", b"_judge_error"]  # noqa: Y015
+    _WhichOneofReturnType__judge_status: _TypeAlias = _typing.Literal["judge_status"]  # noqa: Y015
+    _WhichOneofArgType__judge_status: _TypeAlias = _typing.Literal["_judge_status", b"_judge_status"]  # noqa: Y015
+    _WhichOneofReturnType__judge_version: _TypeAlias = _typing.Literal["judge_version"]  # noqa: Y015
+    _WhichOneofArgType__judge_version: _TypeAlias = _typing.Literal["_judge_version", b"_judge_version"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
     _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
+    _WhichOneofReturnType__matched_sample: _TypeAlias = _typing.Literal["matched_sample"]  # noqa: Y015
+    _WhichOneofArgType__matched_sample: _TypeAlias = _typing.Literal["_matched_sample", b"_matched_sample"]  # noqa: Y015
     _WhichOneofReturnType__release: _TypeAlias = _typing.Literal["release"]  # noqa: Y015
     _WhichOneofArgType__release: _TypeAlias = _typing.Literal["_release", b"_release"]  # noqa: Y015
     _WhichOneofReturnType__user: _TypeAlias = _typing.Literal["user"]  # noqa: Y015
@@ -311,7 +333,15 @@ class Evaluation(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__inclusion_probability) -> _WhichOneofReturnType__inclusion_probability | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__judge_error) -> _WhichOneofReturnType__judge_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__judge_status) -> _WhichOneofReturnType__judge_status | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__judge_version) -> _WhichOneofReturnType__judge_version | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__matched_sample) -> _WhichOneofReturnType__matched_sample | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__release) -> _WhichOneofReturnType__release | None: ...
     @_typing.overload
