@@ -1,0 +1,59 @@
+"""The models that the settings name, each loaded on first use."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ragmeter.settings.models import ModelSettings
+
+if TYPE_CHECKING:
+    from ragmeter.inference.tasks import EmbeddingModel, EntailmentModel, RelevanceModel
+
+T = TypeVar("T")
+
+
+class Models:
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        self._loaded: dict[Any, Any] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def entailment(self) -> EntailmentModel:
+        from ragmeter.inference.tasks import EntailmentModel
+
+        return self._load(EntailmentModel, self.settings.entailment)
+
+    @property
+    def relevance(self) -> RelevanceModel:
+        from ragmeter.inference.tasks import RelevanceModel
+
+        return self._load(RelevanceModel, self.settings.relevance)
+
+    @property
+    def embedding(self) -> EmbeddingModel:
+        return self.embedder(self.settings.embedding)
+
+    def embedder(self, name: str, pooling: str | None = None) -> EmbeddingModel:
+        """`pooling` is `mean` or `cls`; None takes the model's own."""
+        from ragmeter.inference.tasks import EmbeddingModel
+
+        return self._load(EmbeddingModel, name, pooling)
+
+    def _load(self, kind: Callable[..., T], name: str, *options: Any) -> T:
+        with self._lock:
+            key = (kind, name, options)
+            if key not in self._loaded:
+                self._loaded[key] = kind(name, self.settings, *options)
+            model: T = self._loaded[key]
+            return model
+
+
+_shared: dict[str, Models] = {}
+
+
+def shared_models(settings: ModelSettings) -> Models:
+    """The process's one `Models` for these settings."""
+    return _shared.setdefault(settings.model_dump_json(), Models(settings))
