@@ -6,6 +6,8 @@ from ragmeter.models.base import Record, Time
 from ragmeter.models.interaction import TextMap, Turn
 
 UNANSWERABLE = "unanswerable"
+# The grades of `Sample.relevance_scores`. A chunk is relevant from HELPS up.
+UNRELATED, ON_TOPIC, HELPS, HOLDS_ANSWER = range(4)
 
 
 class ReviewStatus(StrEnum):
@@ -20,6 +22,17 @@ class Evidence(Record):
     chunk_id: str | None = None
     document_id: str | None = None
     text: str = ""
+    document_version: str | None = None
+
+
+class Reason(StrEnum):
+    """The entries of `Selection.reasons`."""
+
+    POPULAR = "popular"
+    UNCOVERED = "uncovered"
+    RARE_TYPE = "rare_type"
+    FAILURE = "failure"
+    FEEDBACK = "feedback"
 
 
 class Selection(Record):
@@ -63,3 +76,24 @@ class Sample(Record):
     machine_drafted: bool | None = None
     reviewer: str | None = None
     review_time: Time | None = None
+    # When the source question was asked: an erasure covers what came before it.
+    source_time: Time | None = None
+    # Why `ragmeter dataset refresh` sent the sample back to review.
+    review_note: str | None = None
+
+    @property
+    def expects_answer(self) -> bool:
+        """`answerable`, or what the type implies where that is not stated."""
+        return self.question_type != UNANSWERABLE if self.answerable is None else self.answerable
+
+    def relevant_evidence(self) -> list[Evidence]:
+        """The evidence without the negatives and other chunks that were kept for the reviewer."""
+        return [
+            each
+            for each in self.evidence
+            if each.chunk_id in self.relevant_chunks
+            or (
+                each.chunk_id not in self.hard_negatives
+                and self.relevance_scores.get(each.chunk_id or "", HELPS) >= HELPS
+            )
+        ]

@@ -114,6 +114,8 @@ class Sample(_message.Message):
     MACHINE_DRAFTED_FIELD_NUMBER: _builtins.int
     REVIEWER_FIELD_NUMBER: _builtins.int
     REVIEW_TIME_FIELD_NUMBER: _builtins.int
+    SOURCE_TIME_FIELD_NUMBER: _builtins.int
+    REVIEW_NOTE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     question: _builtins.str
     reference_answer: _builtins.str
@@ -130,6 +132,8 @@ class Sample(_message.Message):
     language: _builtins.str
     machine_drafted: _builtins.bool
     reviewer: _builtins.str
+    review_note: _builtins.str
+    """Why `ragmeter dataset refresh` sent the sample back to review."""
     @_builtins.property
     def relevant_documents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -158,6 +162,10 @@ class Sample(_message.Message):
     def likely_false_negatives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
     def review_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def source_time(self) -> _timestamp_pb2.Timestamp:
+        """When the source question was asked: an erasure covers what came before it."""
+
     def __init__(
         self,
         *,
@@ -189,10 +197,12 @@ class Sample(_message.Message):
         machine_drafted: _builtins.bool | None = ...,
         reviewer: _builtins.str | None = ...,
         review_time: _timestamp_pb2.Timestamp | None = ...,
+        source_time: _timestamp_pb2.Timestamp | None = ...,
+        review_note: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_app", b"_app", "_difficulty", b"_difficulty", "_language", b"_language", "_machine_drafted", b"_machine_drafted", "_origin", b"_origin", "_persona", b"_persona", "_question_type", b"_question_type", "_reference_answer", b"_reference_answer", "_reviewer", b"_reviewer", "_source_version", b"_source_version", "_split", b"_split", "_tenant", b"_tenant", "answerable", b"answerable", "app", b"app", "difficulty", b"difficulty", "language", b"language", "machine_drafted", b"machine_drafted", "origin", b"origin", "persona", b"persona", "question_type", b"question_type", "reference_answer", b"reference_answer", "review_time", b"review_time", "reviewer", b"reviewer", "selection", b"selection", "source_version", b"source_version", "split", b"split", "tenant", b"tenant"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_app", b"_app", "_difficulty", b"_difficulty", "_language", b"_language", "_machine_drafted", b"_machine_drafted", "_origin", b"_origin", "_persona", b"_persona", "_question_type", b"_question_type", "_reference_answer", b"_reference_answer", "_review_note", b"_review_note", "_reviewer", b"_reviewer", "_source_version", b"_source_version", "_split", b"_split", "_tenant", b"_tenant", "answerable", b"answerable", "app", b"app", "difficulty", b"difficulty", "language", b"language", "machine_drafted", b"machine_drafted", "origin", b"origin", "persona", b"persona", "question_type", b"question_type", "reference_answer", b"reference_answer", "review_note", b"review_note", "review_time", b"review_time", "reviewer", b"reviewer", "selection", b"selection", "source_time", b"source_time", "source_version", b"source_version", "split", b"split", "tenant", b"tenant"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_app", b"_app", "_difficulty", b"_difficulty", "_language", b"_language", "_machine_drafted", b"_machine_drafted", "_origin", b"_origin", "_persona", b"_persona", "_question_type", b"_question_type", "_reference_answer", b"_reference_answer", "_reviewer", b"_reviewer", "_source_version", b"_source_version", "_split", b"_split", "_tenant", b"_tenant", "answerable", b"answerable", "app", b"app", "difficulty", b"difficulty", "evidence", b"evidence", "hard_negatives", b"hard_negatives", "history", b"history", "id", b"id", "language", b"language", "likely_false_negatives", b"likely_false_negatives", "machine_drafted", b"machine_drafted", "origin", b"origin", "persona", b"persona", "question", b"question", "question_type", b"question_type", "reference_answer", b"reference_answer", "relevance_scores", b"relevance_scores", "relevant_chunks", b"relevant_chunks", "relevant_documents", b"relevant_documents", "review_status", b"review_status", "review_time", b"review_time", "reviewer", b"reviewer", "scope", b"scope", "selection", b"selection", "source_interactions", b"source_interactions", "source_users", b"source_users", "source_version", b"source_version", "split", b"split", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_answerable", b"_answerable", "_app", b"_app", "_difficulty", b"_difficulty", "_language", b"_language", "_machine_drafted", b"_machine_drafted", "_origin", b"_origin", "_persona", b"_persona", "_question_type", b"_question_type", "_reference_answer", b"_reference_answer", "_review_note", b"_review_note", "_reviewer", b"_reviewer", "_source_version", b"_source_version", "_split", b"_split", "_tenant", b"_tenant", "answerable", b"answerable", "app", b"app", "difficulty", b"difficulty", "evidence", b"evidence", "hard_negatives", b"hard_negatives", "history", b"history", "id", b"id", "language", b"language", "likely_false_negatives", b"likely_false_negatives", "machine_drafted", b"machine_drafted", "origin", b"origin", "persona", b"persona", "question", b"question", "question_type", b"question_type", "reference_answer", b"reference_answer", "relevance_scores", b"relevance_scores", "relevant_chunks", b"relevant_chunks", "relevant_documents", b"relevant_documents", "review_note", b"review_note", "review_status", b"review_status", "review_time", b"review_time", "reviewer", b"reviewer", "scope", b"scope", "selection", b"selection", "source_interactions", b"source_interactions", "source_time", b"source_time", "source_users", b"source_users", "source_version", b"source_version", "split", b"split", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__answerable: _TypeAlias = _typing.Literal["answerable"]  # noqa: Y015
     _WhichOneofArgType__answerable: _TypeAlias = _typing.Literal["_answerable", b"_answerable"]  # noqa: Y015
@@ -212,6 +222,8 @@ class Sample(_message.Message):
     _WhichOneofArgType__question_type: _TypeAlias = _typing.Literal["_question_type", b"_question_type"]  # noqa: Y015
     _WhichOneofReturnType__reference_answer: _TypeAlias = _typing.Literal["reference_answer"]  # noqa: Y015
     _WhichOneofArgType__reference_answer: _TypeAlias = _typing.Literal["_reference_answer", b"_reference_answer"]  # noqa: Y015
+    _WhichOneofReturnType__review_note: _TypeAlias = _typing.Literal["review_note"]  # noqa: Y015
+    _WhichOneofArgType__review_note: _TypeAlias = _typing.Literal["_review_note", b"_review_note"]  # noqa: Y015
     _WhichOneofReturnType__reviewer: _TypeAlias = _typing.Literal["reviewer"]  # noqa: Y015
     _WhichOneofArgType__reviewer: _TypeAlias = _typing.Literal["_reviewer", b"_reviewer"]  # noqa: Y015
     _WhichOneofReturnType__source_version: _TypeAlias = _typing.Literal["source_version"]  # noqa: Y015
@@ -239,6 +251,8 @@ class Sample(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reference_answer) -> _WhichOneofReturnType__reference_answer | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__review_note) -> _WhichOneofReturnType__review_note | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reviewer) -> _WhichOneofReturnType__reviewer | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__source_version) -> _WhichOneofReturnType__source_version | None: ...
@@ -258,28 +272,35 @@ class Evidence(_message.Message):
     CHUNK_ID_FIELD_NUMBER: _builtins.int
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    DOCUMENT_VERSION_FIELD_NUMBER: _builtins.int
     chunk_id: _builtins.str
     document_id: _builtins.str
     text: _builtins.str
+    document_version: _builtins.str
     def __init__(
         self,
         *,
         chunk_id: _builtins.str | None = ...,
         document_id: _builtins.str | None = ...,
         text: _builtins.str = ...,
+        document_version: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_id", b"_chunk_id", "_document_id", b"_document_id", "chunk_id", b"chunk_id", "document_id", b"document_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chunk_id", b"_chunk_id", "_document_id", b"_document_id", "_document_version", b"_document_version", "chunk_id", b"chunk_id", "document_id", b"document_id", "document_version", b"document_version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_id", b"_chunk_id", "_document_id", b"_document_id", "chunk_id", b"chunk_id", "document_id", b"document_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chunk_id", b"_chunk_id", "_document_id", b"_document_id", "_document_version", b"_document_version", "chunk_id", b"chunk_id", "document_id", b"document_id", "document_version", b"document_version", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__chunk_id: _TypeAlias = _typing.Literal["chunk_id"]  # noqa: Y015
     _WhichOneofArgType__chunk_id: _TypeAlias = _typing.Literal["_chunk_id", b"_chunk_id"]  # noqa: Y015
     _WhichOneofReturnType__document_id: _TypeAlias = _typing.Literal["document_id"]  # noqa: Y015
     _WhichOneofArgType__document_id: _TypeAlias = _typing.Literal["_document_id", b"_document_id"]  # noqa: Y015
+    _WhichOneofReturnType__document_version: _TypeAlias = _typing.Literal["document_version"]  # noqa: Y015
+    _WhichOneofArgType__document_version: _TypeAlias = _typing.Literal["_document_version", b"_document_version"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__chunk_id) -> _WhichOneofReturnType__chunk_id | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__document_id) -> _WhichOneofReturnType__document_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__document_version) -> _WhichOneofReturnType__document_version | None: ...
 
 Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 
