@@ -1,0 +1,57 @@
+"""Evaluations for the tests of the store, the pages and the report."""
+
+from datetime import UTC, datetime, timedelta
+
+from ragmeter.models.evaluation import ChunkVerdict, Claim, Evaluation
+from ragmeter.models.interaction import Context, Interaction
+
+POLICY = "Orders ship in two days. Refunds are possible within 30 days of delivery."
+SUPPORTED = "Orders ship in two days."
+INVENTED = "Refunds are possible for a year."
+
+
+def ago(seconds):
+    return datetime.now(UTC) - timedelta(seconds=seconds)
+
+
+def make_evaluation(id, *, faithful=True, time=None, interaction=None, **fields):
+    """An answer of one supported claim, and unless it is faithful, one that is contradicted."""
+    time = time or ago(1)
+    answer = SUPPORTED if faithful else f"{SUPPORTED} {INVENTED}"
+    cut = len(SUPPORTED)
+    spans = [("supported", 0, cut, 0, cut), ("contradicted", cut + 1, len(answer), cut + 1, None)]
+    claims = [
+        Claim(
+            verdict=verdict,
+            start=start,
+            end=end,
+            context_id="refunds-1",
+            evidence_start=evidence_start,
+            evidence_end=evidence_end or len(POLICY),
+        )
+        for verdict, start, end, evidence_start, evidence_end in spans[: 1 if faithful else 2]
+    ]
+    asked = {
+        "id": id,
+        "time": time,
+        "question": f"How long do I have to return order {id}?",
+        "answer": answer,
+        "contexts": [Context(id="refunds-1", document_id="refunds", text=POLICY)],
+        **(interaction or {}),
+    }
+    found = {
+        "id": id,
+        "time": time,
+        "question_type": "conditional",
+        "language": "en",
+        "status": "scored",
+        "faithful": faithful,
+        "hallucination_probability": 0.1 if faithful else 0.9,
+        "scores": {"faithfulness": 1.0 if faithful else 0.5, "answer_relevance": 0.9},
+        "claims": claims,
+        "chunks": [ChunkVerdict(context_id="refunds-1", useful=True, relevance=0.9)],
+        "diagnosis": "ok" if faithful else "hallucination",
+        "scorer_version": "test",
+        "interaction": Interaction(**asked),
+    }
+    return Evaluation(**found | fields)
