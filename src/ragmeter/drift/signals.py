@@ -81,6 +81,12 @@ def traffic_of(evaluation: Evaluation) -> Traffic:
     return evaluation.interaction.traffic if evaluation.interaction else Traffic.LIVE
 
 
+def weight_of(evaluation: Evaluation) -> float:
+    """How many interactions a `full` evaluation stands for."""
+    is_sampled = evaluation.tier is Tier.FULL and 1e-9 < evaluation.inclusion_probability < 1
+    return 1 / evaluation.inclusion_probability if is_sampled else 1.0
+
+
 def badness(evaluation: Evaluation) -> dict[Signal, float]:
     """A signal that does not apply is absent: no score is not a score."""
     if evaluation.status is Status.ERROR:

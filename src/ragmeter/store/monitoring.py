@@ -116,13 +116,13 @@ def summaries(connection: Connection, app: str | None = None) -> dict[str, Summa
 
 
 def read_counts(connection: Connection) -> dict[str, bytes]:
-    return {app: counts for app, counts in connection.execute(select(apps.c.app, apps.c.counts))}
+    return {row.app: row.counts for row in connection.execute(select(apps.c.app, apps.c.counts))}
 
 
 def lock_apps(connection: Connection) -> dict[str, int]:
     """Each app's revision. A second monitor, as in a rolling update, waits for the commit."""
     query = select(apps.c.app, apps.c.revision).order_by(apps.c.app).with_for_update()
-    return {app: revision for app, revision in connection.execute(query)}
+    return {row.app: row.revision for row in connection.execute(query)}
 
 
 def load_app(connection: Connection, app: str) -> tuple[bytes, bytes]:
