@@ -25,6 +25,7 @@ _SHORTENED = frozenset(
     "a.m p.m incl excl ph.d".split()
 )
 _WRAPPED_LINE_LENGTH = 50
+_LONGEST_PIECE = 450
 
 
 def split_sentences(text: str) -> list[Span]:
@@ -36,6 +37,24 @@ def split_sentences(text: str) -> list[Span]:
             _add_trimmed(spans, text, start, stop.end())
             start = stop.end()
     _add_trimmed(spans, text, start, len(text))
+    return spans
+
+
+def split_bounded(text: str, start: int, end: int) -> list[Span]:
+    """The sentences of `text[start:end]`, with any that is too long for a model in pieces."""
+    spans: list[Span] = []
+    for first, last in split_sentences(text[start:end]):
+        first, last = first + start, last + start
+        if last - first <= _LONGEST_PIECE:
+            spans.append((first, last))
+            continue
+        while last - first > _LONGEST_PIECE:
+            low, high = first + _LONGEST_PIECE // 3, first + _LONGEST_PIECE * 2 // 3
+            breaks = (text.rfind(mark, low, high) for mark in ("; ", ", ", "，", " "))
+            cut = next((at + 1 for at in breaks if at > 0), high)
+            _add_trimmed(spans, text, first, cut)
+            first = cut
+        _add_trimmed(spans, text, first, last)
     return spans
 
 

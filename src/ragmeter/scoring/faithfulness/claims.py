@@ -1,0 +1,81 @@
+"""The claims that an answer makes."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+
+from ragmeter.scoring.faithfulness.replies import affirmed, completed, last_question, polarity
+from ragmeter.scoring.faithfulness.speech import assertion, is_referral
+from ragmeter.text.segments import split_segments
+
+_LABEL = re.compile(r"((?:[^\s:]{1,20} ){0,3}[^\s:]{0,20}[^\s:\d]): (?=(?:\S+ ){4})")
+_PRESENTS = re.compile(
+    r"\b(?:here|follow\w*|below|steps?|summary|overview|includ\w+|are|is|ways?)\b|다음|아래", re.I
+)
+_PRONOUN = re.compile(r"(?:it|its|they|their|this|these|that|he|she)\b|이는|이것|그것|해당", re.I)
+_IS_SENTENCE = re.compile(
+    r"\b(?:is|are|was|were|has|have|can|cannot|will|must|do|does|did|not)\b|n't"
+    r"|(?<![입이예에])(?<!입니)[다요]\W*$|[은는이가] |[一-鿿]{6}",
+    re.IGNORECASE,
+)
+_FRAGMENT_WORDS = 4
+_SHORT_ITEM_WORDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    start: int
+    end: int
+    text: str
+    # The title, label or lead-in that it stands under.
+    heading: str = ""
+    # Words from around it that say what it is about, where its own do not.
+    topic: str = ""
+    # For a fragment, the full sentence that it stands for.
+    in_full: str = ""
+    # A bare "No.": the claim is that `text` is false.
+    is_denial: bool = False
+
+
+def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
+    """The answer's claims, and whether any part of it declines to answer."""
+    statements: list[Statement] = []
+    bare_reply: Statement | None = None
+    has_refusal = False
+    for segment in split_segments(answer):
+        says_yes = polarity(segment.text)
+        if says_yes is not None:
+            text = affirmed(_asked(question))
+            bare_reply = Statement(segment.start, segment.end, text, is_denial=not says_yes)
+            continue
+        text, refuses = (segment.text, False) if segment.key else assertion(segment.text)
+        has_refusal |= refuses
+        if not text or (segment.is_heading and not _heading_asserts(text)):
+            continue
+        heading = segment.heading if text.count(" ") < _SHORT_ITEM_WORDS or segment.key else ""
+        if not segment.key and (label := _LABEL.match(text)):
+            heading, text = label[1], text[label.end() :]
+        topic = statements[-1].text if statements and _PRONOUN.match(text) else heading
+        if segment.key:
+            heading, text = "", f"{heading}, {text}".lstrip(", ")
+        statements.append(Statement(segment.start, segment.end, text, heading, topic))
+    if has_refusal:
+        statements = [each for each in statements if not is_referral(each.text)]
+    if bare_reply and not statements and not has_refusal:
+        return [bare_reply], False
+    if len(statements) == 1 and _is_fragment(statements[0].text):
+        asked, reply = _asked(question), statements[0]
+        return [replace(reply, topic=asked, in_full=completed(asked, reply.text))], has_refusal
+    return statements, has_refusal
+
+
+def _asked(question: str) -> str:
+    return last_question(unicodedata.normalize("NFKC", question))
+
+
+def _heading_asserts(text: str) -> bool:
+    return text.count(" ") >= _SHORT_ITEM_WORDS and not _PRESENTS.search(text)
+
+
+def _is_fragment(text: str) -> bool:
+    return text.count(" ") < _FRAGMENT_WORDS and not _IS_SENTENCE.search(text)

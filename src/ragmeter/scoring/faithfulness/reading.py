@@ -1,0 +1,106 @@
+"""The entailment model's reading of a claim against its evidence."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragmeter.inference import Models
+from ragmeter.scoring.faithfulness.alignment import Alignment
+from ragmeter.scoring.faithfulness.figures import check_figures, in_spelling_of
+from ragmeter.scoring.faithfulness.source import Passage
+
+_REFERS_BACK = re.compile(
+    r"(?:it|its|they|their|this|these|that|those|he|she|his|her|such|otherwise|then)\b"
+    r"|이 |이는|이를|그 |그는|그녀|해당|단,|다만|이때",
+    re.IGNORECASE,
+)
+_SHORT_PREMISE = 250
+# A claim this short, with so little of it in the evidence, may be a rewording that terms miss.
+_REWORDED_TERMS = 8
+_REWORDED_COVERAGE = 0.5
+_REWORDED_POOL = 40
+# A second passage joins the nearest if its cosine comes this close.
+_NEAR_ENOUGH = 0.1
+
+
+def read(claims: Sequence[Alignment], models: Models) -> NDArray[np.float64]:
+    """For each claim, the probabilities of entailment and of contradiction."""
+    _find_by_meaning([each for each in claims if _needs_meaning(each)], models)
+    pairs = [(premise(claim), hypothesis(claim)) for claim in claims]
+    distinct = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
+    predicted = models.entailment.predict(list(distinct))[[distinct[pair] for pair in pairs]]
+    readings = predicted[:, [0, 2]].astype(np.float64)
+    denials = [claim.statement.is_denial for claim in claims]
+    readings[denials] = readings[denials, ::-1]
+    return readings
+
+
+def hypothesis(claim: Alignment) -> str:
+    if claim.statement.in_full:
+        return claim.statement.in_full
+    return claim.wording.text if claim.is_foreign else in_spelling_of(claim.wording, claim.evidence)
+
+
+def premise(claim: Alignment) -> str:
+    """The evidence in the contexts' order, with its headings and what its pronouns refer to."""
+    passages = {each.place: each for each in claim.evidence}
+    first = claim.evidence[0]
+    is_short = sum(len(each.segment.text) for each in claim.evidence) < _SHORT_PREMISE
+    if is_short and first.place and _REFERS_BACK.match(first.segment.text):
+        before = claim.source.passages[first.place - 1]
+        if before.context_id == first.context_id:
+            passages[before.place] = before
+    parts, heading = [], ""
+    for place in sorted(passages):
+        segment = passages[place].segment
+        if segment.heading not in ("", heading):
+            parts.append(segment.heading + ("," if segment.key else ":"))
+        heading = segment.text.rstrip(": ") if segment.is_heading else segment.heading
+        parts.append(segment.text + ("." if segment.text[-1].isalnum() else ""))
+    return " ".join(parts)
+
+
+def _needs_meaning(claim: Alignment) -> bool:
+    is_short = len(claim.content) <= _REWORDED_TERMS and not claim.statement.in_full
+    is_reworded = is_short and claim.coverage <= _REWORDED_COVERAGE
+    return claim.is_foreign or is_reworded or not claim.evidence
+
+
+def _pool(claim: Alignment) -> list[Passage]:
+    source = claim.source
+    if claim.is_foreign or len(source.passages) <= _REWORDED_POOL:
+        return source.passages
+    found = source.search(claim.wording.terms, source.conversation.terms, _REWORDED_POOL)
+    return found or source.passages[:_REWORDED_POOL]
+
+
+def _find_by_meaning(claims: list[Alignment], models: Models) -> None:
+    """Chooses evidence with the multilingual embedder, where shared terms cannot."""
+    if not claims:
+        return
+    pools = [_pool(claim) for claim in claims]
+    distinct_pools = {id(pool): pool for pool in pools}
+    asked = [claim.statement.in_full or claim.wording.text for claim in claims]
+    texts = [_titled(passage) for pool in distinct_pools.values() for passage in pool]
+    rows = {text: row for row, text in enumerate(dict.fromkeys(asked + texts))}
+    vectors = models.embedding.embed(list(rows))
+    matrices = {
+        key: vectors[[rows[_titled(passage)] for passage in pool]]
+        for key, pool in distinct_pools.items()
+    }
+    for claim, pool, text in zip(claims, pools, asked, strict=True):
+        cosines = matrices[id(pool)] @ vectors[rows[text]]
+        ranked = np.argsort(-cosines, kind="stable")[:4]
+        near = [pool[at] for at in ranked[:2] if cosines[at] >= cosines[ranked[0]] - _NEAR_ENOUGH]
+        # Numbers and names are the same in both languages, so terms still have a say.
+        worded = [each for each in claim.evidence[:1] if each not in near]
+        claim.evidence = near + worded
+        if claim.is_foreign:
+            nearest = [pool[at] for at in ranked]
+            claim.figures = check_figures(claim.wording, set(), claim.source, nearest)
+
+
+def _titled(passage: Passage) -> str:
+    return f"{passage.segment.heading} {passage.segment.text}".strip()

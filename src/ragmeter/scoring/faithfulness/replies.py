@@ -1,0 +1,81 @@
+"""A reply such as "Yes." or "30 days" as a full statement, made with the words of its question."""
+
+import re
+
+from ragmeter.text.sentences import split_sentences
+
+_YES = re.compile(
+    r"(?:yes|yeah|yep|correct|true|네|예|응|맞습니다|맞아요|그렇습니다)", re.IGNORECASE
+)
+_NO = re.compile(r"(?:no|nope|false|아니[요오]|아뇨|아닙니다)", re.IGNORECASE)
+_AUXILIARY = r"(?:is|are|was|were|can|could|do|does|did|will|would|should|must|may|has|have)"
+# "Yes, you can." and "네, 가능합니다." say no more than "Yes."
+_ECHO = re.compile(
+    rf"\W*(?:(?:you|it|they|we|there|he|she|I|that)(?: {_AUXILIARY}|'s|'re)(?: ?not|n?'t)?"
+    r"|(?:불?가능|안 ?됩|됩|맞습|그렇습|있습|없습|안 ?돼)[가-힣]{0,3})?\W*",
+    re.IGNORECASE,
+)
+_INVERTED = re.compile(
+    rf"({_AUXILIARY}) ((?:I|you|we|they|he|she|it|there)\b|.+?(?= (?:be|been|have|get)\b)"
+    r"|.+?(?= \w+(?:ed|able|ible)\b)|(?:the|my|a|an|your|our|this) \w+|\w+)(.*)",
+    re.IGNORECASE,
+)
+_ASKING = re.compile(
+    rf"(?:(?:in|on|at|by|for|to) )?(?:how (?:many|much|long|often|far|old|soon|\w+(?= {_AUXILIARY}))"
+    r"|what time|what|which|when|where|who|how)\b(?:'s)? ?(.*?)"
+    rf"(\b{_AUXILIARY} .*)?",
+    re.IGNORECASE,
+)
+_KOREAN_ASKING = re.compile(
+    r"(?:얼마나?|언제|어디|누구|누가|무엇|뭐|며칠|몇 ?\S+?(?=까지|[인이입예에]|\s|$)).*"
+)
+_KOREAN_ENDINGS = (
+    (re.compile(r"(?:인가요|입니까|이에요|예요|인가|이야)$"), "입니다"),
+    (re.compile(r"(?:하나요|한가요|합니까|할까요|해요)$"), "합니다"),
+    (re.compile(r"(?:되나요|됩니까|될까요|돼요)$"), "됩니다"),
+    (re.compile(r"(?:나요|습니까|을까요|어요)$"), "습니다"),
+)
+_QUESTION_LENGTH = 300
+
+
+def polarity(reply: str) -> bool | None:
+    """True for a bare yes, False for a bare no, and None for any other reply."""
+    for pattern, value in ((_YES, True), (_NO, False)):
+        if (word := pattern.match(reply)) and _ECHO.fullmatch(reply, word.end()):
+            return value
+    return None
+
+
+def last_question(question: str) -> str:
+    """The sentence that asks, without its question mark."""
+    sentences = [question[start:end] for start, end in split_sentences(question[-2000:])]
+    asking = [sentence for sentence in sentences if sentence.endswith("?")] or sentences or [""]
+    return " ".join(asking[-1][-_QUESTION_LENGTH:].split()).rstrip("?.! ")
+
+
+def affirmed(question: str) -> str:
+    """The statement that a yes to the question makes."""
+    if inverted := _INVERTED.fullmatch(question):
+        verb, subject, rest = inverted.groups()
+        verb = "" if verb.lower() in ("do", "does") else " " + verb.lower()
+        return f"{subject[0].upper()}{subject[1:]}{verb}{rest}."
+    for ending, plain in _KOREAN_ENDINGS:
+        if ending.search(question):
+            return ending.sub(plain, question) + "."
+    return question + "."
+
+
+def completed(question: str, reply: str) -> str:
+    """The reply in the place of the question's "what" or "얼마"."""
+    reply = reply.rstrip(".! ")
+    if asking := _ASKING.fullmatch(question):
+        noun, clause = asking.groups()
+        if not clause:
+            return f"{reply} {noun}."
+        return (
+            f"{affirmed(clause)[:-1]} {reply}{'' if question[:3].lower() != 'how' else ' ' + noun}".strip()
+            + "."
+        )
+    if asking := _KOREAN_ASKING.search(question):
+        return f"{question[: asking.start()]}{reply}."
+    return f"{question}: {reply}."
