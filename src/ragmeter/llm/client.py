@@ -13,7 +13,13 @@ import httpx
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from ragmeter.errors import BadInput, RagmeterError, Unavailable
-from ragmeter.llm.posting import LONGEST_PAUSE_SECONDS, describe_failure, pause_seconds, post_json
+from ragmeter.llm.posting import (
+    LONGEST_PAUSE_SECONDS,
+    describe_failure,
+    open_client,
+    pause_seconds,
+    post_json,
+)
 from ragmeter.models.base import describe
 from ragmeter.settings.experiments import LlmSettings
 
@@ -79,7 +85,7 @@ class LlmClient:
         self._url = settings.url.rstrip("/") + "/chat/completions"
         self._ledger = ledger or _ProcessLedger()
         key = settings.api_key.get_secret_value().strip() if settings.api_key else None
-        self._http = httpx.Client(headers={"Authorization": f"Bearer {key}"} if key else {})
+        self._http = open_client(self._url, {"Authorization": f"Bearer {key}"} if key else {})
         self._resting: tuple[float, str] = (0.0, "")
 
     def ask(

@@ -10,6 +10,8 @@ from typing import Any
 
 import httpx
 
+from ragmeter.errors import BadInput
+
 MAX_REPLY_BYTES = 8 << 20
 LONGEST_PAUSE_SECONDS = 60.0
 _FIRST_PAUSE_SECONDS = 0.5
@@ -22,14 +24,33 @@ class Reply:
     retry_after: str | None = None
 
 
+def open_client(url: str, headers: Mapping[str, str]) -> httpx.Client:
+    """Raises BadInput for an address or a header that no request could have."""
+    try:
+        parsed = httpx.URL(url)
+        is_valid = parsed.scheme in ("http", "https") and bool(parsed.host)
+    except (httpx.InvalidURL, UnicodeError):
+        is_valid = False
+    if not is_valid:
+        raise BadInput("an endpoint's URL must look like http://host:port/path")
+    for name, value in headers.items():
+        if not ((name + value).isascii() and (name + value).isprintable()):
+            raise BadInput(f"the header {name} may hold printable ASCII only")
+    return httpx.Client(headers=headers, limits=httpx.Limits(max_connections=None))
+
+
 def post_json(
-    client: httpx.Client, url: str, body: Mapping[str, Any], timeout_seconds: float
+    client: httpx.Client,
+    url: str,
+    body: Mapping[str, Any],
+    seconds: float,
+    headers: Mapping[str, str] | None = None,
 ) -> Reply:
     """Raises an `httpx.HTTPError` if no whole reply comes in time, or it is too large."""
     # httpx times each read alone, so a reply that trickles in would never time out.
-    deadline = time.monotonic() + timeout_seconds
+    deadline = time.monotonic() + seconds
     content = bytearray()
-    with client.stream("POST", url, json=body, timeout=timeout_seconds) as response:
+    with client.stream("POST", url, json=body, headers=headers, timeout=seconds) as response:
         for piece in response.iter_bytes():
             content += piece
             if time.monotonic() > deadline:

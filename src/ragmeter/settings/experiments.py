@@ -137,7 +137,7 @@ class RunSettings(Section):
     """Calls in flight at once."""
     timeout_seconds: float = Field(default=60, gt=0)
     """A call that takes longer has failed."""
-    cutoffs: list[Annotated[int, Field(ge=1, le=1000)]] = Field(default=[1, 5, 10], min_length=1)
+    cutoffs: list[Annotated[int, Field(ge=1, le=1000)]] = Field(default=[1, 3, 5, 10], min_length=1)
     """The k of the ranking metrics."""
     gate_metrics: list[str] = []
     """What `ragmeter compare` gates on. Default: faithfulness, or nDCG without answers."""

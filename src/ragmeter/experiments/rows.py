@@ -1,0 +1,177 @@
+"""A run: one row for each sample, and what its metrics mean."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+from ragmeter.errors import BadInput
+from ragmeter.models.base import Record
+from ragmeter.models.evaluation import Metric, Status
+from ragmeter.models.interaction import Interaction
+from ragmeter.models.replay import Diagnosis
+from ragmeter.models.sample import UNANSWERABLE
+
+UNTYPED = "untyped"
+DECLINED = "declined_unanswerable"
+ANSWERED = "answered"
+RUBRICS_PASSED = "rubrics_passed"
+CHECK_PREFIX = "check:"
+RUBRIC_PREFIX = "rubric:"
+JUDGE_PREFIX = "judge:"
+COSTS = ("latency_seconds", "input_tokens", "output_tokens")
+
+
+class Stage(StrEnum):
+    RETRIEVAL = "Retrieval"
+    EVIDENCE = "Use of evidence"
+    ANSWER = "Answer"
+    CHECKS = "Checks and rubrics"
+
+
+_STAGES: dict[str, Stage] = {
+    Metric.CONTEXT_PRECISION: Stage.RETRIEVAL,
+    Metric.CONTEXT_RECALL: Stage.RETRIEVAL,
+    Metric.FAITHFULNESS: Stage.EVIDENCE,
+    Metric.CONTEXT_USE: Stage.EVIDENCE,
+    RUBRICS_PASSED: Stage.CHECKS,
+}
+
+
+class RunRow(Record):
+    """Only `id` is required. A row with the status `error` is a call that failed."""
+
+    id: str
+    question_type: str = UNTYPED
+    # Absent if the reply did not say what was retrieved.
+    retrieved: list[str] | None = None
+    scores: dict[str, float] = {}
+    status: Status | None = None
+    error: str | None = None
+    # The call worked and the scorer or the judge did not, which is not the system's fault.
+    scoring_error: str | None = None
+    diagnosis: Diagnosis | None = None
+    question: str | None = None
+    answer: str | None = None
+    reference_answer: str | None = None
+    answerable: bool | None = None
+    difficulty: str | None = None
+    persona: str | None = None
+    origin: str | None = None
+    language: str | None = None
+    split: str | None = None
+    latency_seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    system: str | None = None
+    dataset_version: str | None = None
+    corpus_version: str | None = None
+    scorer_version: str | None = None
+    judge_version: str | None = None
+    # How many runs had used this dataset's test split, this one included.
+    test_split_uses: int | None = None
+    # Only in an unfinished run: the reply that is yet to be scored.
+    unscored: Interaction | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.status is Status.ERROR or bool(self.error)
+
+    @property
+    def unanswerable(self) -> bool:
+        return self.answerable is False or self.question_type == UNANSWERABLE
+
+    def value(self, metric: str) -> float | None:
+        """The score; for a failed call, the worst one, if the sample could have had a score."""
+        if not self.failed:
+            return self.scores.get(metric)
+        return worst(metric) if metric in self.scores or self._could_have(metric) else None
+
+    def _could_have(self, metric: str) -> bool:
+        name = metric.removeprefix(JUDGE_PREFIX)
+        if is_ranking(name):
+            return False  # A failed call has these wherever the sample has labels.
+        if name == DECLINED:
+            return self.unanswerable
+        if name in (Metric.CONTEXT_RECALL, Metric.ANSWER_CORRECTNESS) and not self.reference_answer:
+            return False
+        return not self.unanswerable or stage_of(name) is Stage.CHECKS
+
+
+def is_ranking(metric: str) -> bool:
+    return "@" in metric or metric.endswith(("mrr", "map")) or lower_is_better(metric)
+
+
+def lower_is_better(metric: str) -> bool:
+    return metric.startswith("hard_negative")
+
+
+def worst(metric: str) -> float:
+    return 1.0 if lower_is_better(metric) else 0.0
+
+
+def stage_of(metric: str) -> Stage:
+    if metric.startswith((CHECK_PREFIX, RUBRIC_PREFIX)):
+        return Stage.CHECKS
+    if is_ranking(metric):
+        return Stage.RETRIEVAL
+    return _STAGES.get(metric.removeprefix(JUDGE_PREFIX), Stage.ANSWER)
+
+
+def scale_of(metric: str, values: Iterable[float]) -> float:
+    """The largest value that the metric can be taken to reach."""
+    return max(2.0 if metric.startswith(RUBRIC_PREFIX) else 1.0, *map(abs, values))
+
+
+def metrics_of(rows: Iterable[RunRow]) -> list[str]:
+    """Every metric that a row has: by stage, and then as they first appear."""
+    seen = dict.fromkeys(metric for row in rows for metric in row.scores)
+    return sorted(seen, key=lambda metric: list(Stage).index(stage_of(metric)))
+
+
+def deepest(name: str, metrics: Iterable[str]) -> str | None:
+    """The ranking metric of this name at the largest k, such as `ndcg@10`."""
+    depths = {
+        metric: int(k)
+        for metric in metrics
+        for base, _, k in [metric.partition("@")]
+        if base == name and k.isdecimal()
+    }
+    return max(depths, key=depths.__getitem__, default=None)
+
+
+def require_unique_ids(ids: Sequence[str], where: str) -> None:
+    for name, count in Counter(ids).items():
+        if not name:
+            raise BadInput(f"{where}: a sample has no id, so it could not be paired with another")
+        if count > 1:
+            raise BadInput(f"{where}: the id {name!r} appears {count} times")
+
+
+def headline_metrics(metrics: Sequence[str]) -> list[str]:
+    """Without the many ranking metrics that say the same at another k or by document."""
+    by_chunk = deepest("recall", metrics) is not None
+
+    def is_headline(metric: str) -> bool:
+        name, _, k = metric.partition("@")
+        if by_chunk and name.startswith("document_"):
+            return name == "document_recall" and metric == deepest(name, metrics)
+        return not k or (name not in metrics and metric == deepest(name, metrics))
+
+    return [metric for metric in metrics if not is_ranking(metric) or is_headline(metric)]
+
+
+def describe_run(rows: Sequence[RunRow]) -> dict[str, str]:
+    """What was run, and on which versions."""
+
+    def stated(field: str) -> str:
+        values = {str(value) for row in rows if (value := getattr(row, field))}
+        return ", ".join(sorted(values)) or "-"
+
+    return {
+        "system": stated("system"),
+        **{part: stated(f"{part}_version") for part in ("dataset", "corpus", "scorer", "judge")},
+        "splits": stated("split"),
+        "uses of the test split": stated("test_split_uses"),
+        "samples": str(len(rows)),
+        "failed calls": str(sum(row.failed for row in rows)),
+    }
