@@ -1,0 +1,1 @@
+"""The golden dataset: its rules, splits, versions and exchange formats."""

@@ -1,6 +1,9 @@
 """A golden sample, from candidate to approved."""
 
 from enum import StrEnum
+from typing import Any
+
+from pydantic import field_validator
 
 from ragmeter.models.base import Record, Time
 from ragmeter.models.interaction import TextMap, Turn
@@ -80,6 +83,15 @@ class Sample(Record):
     source_time: Time | None = None
     # Why `ragmeter dataset refresh` sent the sample back to review.
     review_note: str | None = None
+
+    @field_validator("evidence", mode="before")
+    @classmethod
+    def _quotes_are_evidence(cls, evidence: Any) -> Any:
+        """Also takes plain quotes, or quotes by chunk id."""
+        if isinstance(evidence, dict) and "text" not in evidence:
+            return [{"chunk_id": chunk, "text": text} for chunk, text in evidence.items()]
+        quotes = evidence if isinstance(evidence, list | tuple) else [evidence]
+        return [{"text": each} if isinstance(each, str) else each for each in quotes]
 
     @property
     def expects_answer(self) -> bool:

@@ -1,0 +1,1 @@
+"""Picks the questions that are worth a reviewer's time."""
