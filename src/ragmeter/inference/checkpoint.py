@@ -82,9 +82,10 @@ class Checkpoint:
     def __init__(self, name: str) -> None:
         self.name = name
         self.folder = locate(name)
+        self.weights_file = self.folder / _WEIGHTS
         self.config: dict[str, Any] = self.read_json("config.json")
         try:
-            with (self.folder / _WEIGHTS).open("rb") as file:
+            with self.weights_file.open("rb") as file:
                 self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             # The safetensors library copies what it reads; a view leaves unused rows on disk.
             self._start = 8 + int.from_bytes(self._bytes[:8], "little")
@@ -114,15 +115,16 @@ class Checkpoint:
     def __getitem__(self, tensor: str) -> Floats:
         return self.rows(tensor, slice(None))
 
-    def shape(self, tensor: str) -> tuple[int, ...]:
-        return self._view(tensor).shape
-
     def rows(self, tensor: str, rows: slice | NDArray[np.integer]) -> Floats:
         """Reads these rows alone from the disk."""
         stored = self._view(tensor)[rows]
         if stored.dtype == np.uint16:
-            return (stored.astype(np.uint32) << 16).view(np.float32)
-        return stored.astype(np.float32)
+            values = (stored.astype(np.uint32) << 16).view(np.float32)
+        else:
+            values = stored.astype(np.float32)
+        # Else the pages around each row would count as this process's memory, 400 MB in the end.
+        self._bytes.madvise(mmap.MADV_DONTNEED)
+        return values
 
     def _view(self, tensor: str) -> NDArray[Any]:
         if tensor not in self:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from ragmeter.inference.checkpoint import Checkpoint
 from ragmeter.settings.models import ModelSettings
 
 if TYPE_CHECKING:
@@ -15,10 +17,12 @@ T = TypeVar("T")
 
 
 class Models:
+    """Loading raises BadInput for a model that cannot be used, Unavailable for a failed download."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
         self._loaded: dict[Any, Any] = {}
-        self._lock = threading.Lock()
+        self._locks: dict[Any, threading.Lock] = {}
 
     @property
     def entailment(self) -> EntailmentModel:
@@ -42,13 +46,19 @@ class Models:
 
         return self._load(EmbeddingModel, name, pooling)
 
+    def fingerprint(self, job: Literal["entailment", "relevance", "embedding"]) -> str:
+        """Changes when the job's model or the precision does. It downloads nothing."""
+        name = getattr(self.settings, job)
+        model = Checkpoint(name).fingerprint if Path(name).expanduser().is_dir() else name
+        return f"{model}:{self.settings.precision}"
+
     def _load(self, kind: Callable[..., T], name: str, *options: Any) -> T:
-        with self._lock:
-            key = (kind, name, options)
+        key = (kind, name, options)
+        with self._locks.setdefault(key, threading.Lock()):
             if key not in self._loaded:
-                self._loaded[key] = kind(name, self.settings, *options)
-            model: T = self._loaded[key]
-            return model
+                self._loaded[key] = kind(Checkpoint(name), self.settings, *options)
+        model: T = self._loaded[key]
+        return model
 
 
 _shared: dict[str, Models] = {}

@@ -1,6 +1,9 @@
 """OpenVINO, imported so that it reports nothing to anyone."""
 
 import sys
+from typing import Any
+
+import numpy as np
 
 # `import openvino` sends a usage event unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -8,4 +11,15 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov
 import openvino.opset15 as ops
 
-__all__ = ["ops", "ov"]
+__all__ = ["Node", "core", "floats", "ints", "ops", "ov"]
+
+Node = Any
+core = ov.Core()
+
+
+def ints(*values: int) -> Node:
+    return ops.constant(np.array(values, np.int64))
+
+
+def floats(values: Any) -> Node:
+    return ops.constant(np.ascontiguousarray(values, np.float32))
