@@ -1,0 +1,64 @@
+"""Reads a text of any length with the relevance model, a window at a time."""
+
+from collections.abc import Sequence
+
+from ragmeter.inference import Models
+from ragmeter.scoring.calibration import Features
+from ragmeter.text.sentences import split_bounded
+from ragmeter.text.terms import terms
+
+# A token is about four bytes in English and in Korean, so this is about 230 tokens.
+_WINDOW_BYTES = 1000
+_QUESTION_LENGTH = 400
+# Terms rank every window of a text; the model reads this many at most.
+_MOST_WINDOWS = 8
+# With a logit this high in hand, further windows would not change the verdict.
+_SETTLED_LOGIT = 0.0
+
+
+def read_best_window(models: Models, pairs: Sequence[tuple[str, str]]) -> list[Features]:
+    """For each (question, text): the best window's logit, and the question's terms found in it."""
+    questions = [_shortened(question) for question, _ in pairs]
+    ranked = [_ranked(question, text) for question, (_, text) in zip(questions, pairs, strict=True)]
+    best = [{"logit": -float("inf"), "coverage": windows[0][0]} for windows in ranked]
+    for turn in (slice(1), slice(1, _MOST_WINDOWS)):
+        reads = [
+            (at, window)
+            for at, windows in enumerate(ranked)
+            if best[at]["logit"] < _SETTLED_LOGIT
+            for _, window in windows[turn]
+        ]
+        if reads:
+            logits = models.relevance.score([(questions[at], window) for at, window in reads])
+            for (at, _), logit in zip(reads, logits.tolist(), strict=True):
+                best[at]["logit"] = max(best[at]["logit"], logit)
+    return best
+
+
+def _shortened(question: str) -> str:
+    """What a long message asks is at its start or its end."""
+    half = _QUESTION_LENGTH // 2
+    return (
+        question if len(question) <= _QUESTION_LENGTH else f"{question[:half]} {question[-half:]}"
+    )
+
+
+def _ranked(question: str, text: str) -> list[tuple[float, str]]:
+    asked = set(terms(question))
+    windows = dict.fromkeys(_windows(text))
+    covered = [(len(asked.intersection(terms(each))) / (len(asked) or 1), each) for each in windows]
+    return sorted(covered, key=lambda window: -window[0])
+
+
+def _windows(text: str) -> list[str]:
+    """Whole sentences, in windows of about equal size."""
+    size = len(text.encode())
+    if size <= _WINDOW_BYTES:
+        return [text]
+    target = len(text) / -(-size // _WINDOW_BYTES)
+    windows, start = [], 0
+    for first, last in split_bounded(text, 0, len(text)):
+        if first > start and (first + last) / 2 - start > target:
+            windows.append(text[start:first])
+            start = first
+    return [*windows, text[start:]]
