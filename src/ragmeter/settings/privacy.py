@@ -30,6 +30,6 @@ class OtlpSettings(Section):
     user_attributes: list[str] = ["ragmeter.user", "user.id", "enduser.id", "metadata.user_id"]
     """Those that hold the user."""
     settle_seconds: float = Field(default=10, ge=0)
-    """How long a trace whose root has come waits for further spans."""
-    timeout_seconds: float = Field(default=300, gt=0)
-    """How long a trace with no root waits after its latest span."""
+    """How long a trace that has its root and an answer waits for further spans."""
+    timeout_seconds: float = Field(default=120, gt=0)
+    """How long any other trace waits after its latest span."""
