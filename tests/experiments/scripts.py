@@ -1,6 +1,9 @@
-"""Scripted replies of a chat endpoint."""
+"""Scripted replies of a chat endpoint, and evaluations to judge."""
 
 import json
+
+from ragmeter.models.evaluation import Evaluation
+from ragmeter.models.interaction import Interaction
 
 
 def completion(content, finish_reason="stop", tokens=100):
@@ -14,3 +17,10 @@ def completion(content, finish_reason="stop", tokens=100):
 def in_turn(*responses):
     remaining = iter(responses)
     return lambda _: next(remaining)
+
+
+def evaluation_of(**fields):
+    interaction = Interaction(**fields)
+    return Evaluation(
+        id=interaction.id, question_type="conditional", status="scored", interaction=interaction
+    )

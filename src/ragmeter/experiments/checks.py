@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cache
+from itertools import pairwise
 
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.settings.experiments import PhraseCheck, Rule
@@ -11,7 +12,10 @@ from ragmeter.text.korean import is_hangul
 from ragmeter.text.terms import normalise
 
 _LETTER = "a-zß-öø-ɏ"
-_PLAIN = str.maketrans("‘’“”‐‑–", "''\"\"---", "*`\u200b\u200c\u200d\u00ad\ufeff")
+# Markdown emphasis may open or close between two words of a phrase.
+_GAP = "[*_`]{0,3} [*_`]{0,3}"
+_OPTIONAL_GAP = "[ *_`]{0,7}"
+_PLAIN = str.maketrans("‘’“”‐‑–", "''\"\"---", "\u200b\u200c\u200d\u00ad\ufeff")
 
 
 def run_checks(checks: Mapping[str, PhraseCheck], evaluation: Evaluation) -> dict[str, bool]:
@@ -41,7 +45,7 @@ def applies(rule: Rule, evaluation: Evaluation) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Without the case, emphasis, typography and line breaks that a reader does not notice."""
+    """Without the case, typography and line breaks that a reader does not notice."""
     return " ".join(normalise(text).translate(_PLAIN).split())
 
 
@@ -53,13 +57,13 @@ def _has(plain_text: str, phrase: str) -> bool:
 def _pattern(phrase: str) -> re.Pattern[str]:
     """Matches whole words, a plural, and Korean with any spacing and particle."""
     plain = _plain(phrase) or phrase
-    pattern = ""
-    for previous, character in zip(" " + plain, plain, strict=False):
-        if is_hangul(previous) and (is_hangul(character) or character == " "):
-            pattern += " ?"
-            if character == " ":
-                continue
-        pattern += re.escape(character)
+    pattern = re.escape(plain[0])
+    for previous, character in pairwise(plain):
+        if character == " ":
+            pattern += _OPTIONAL_GAP if is_hangul(previous) else _GAP
+        else:
+            pattern += _OPTIONAL_GAP * (is_hangul(previous) and is_hangul(character))
+            pattern += re.escape(character)
     return re.compile(_edge(plain[0], before=True) + pattern + _edge(plain[-1], before=False))
 
 

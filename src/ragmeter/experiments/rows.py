@@ -6,10 +6,11 @@ from enum import StrEnum
 
 from ragmeter.errors import BadInput
 from ragmeter.models.base import Record
-from ragmeter.models.evaluation import Metric, Status
+from ragmeter.models.evaluation import Evaluation, Metric, Status
 from ragmeter.models.interaction import Interaction
 from ragmeter.models.replay import Diagnosis
 from ragmeter.models.sample import UNANSWERABLE
+from ragmeter.retrieval.ranking import HARD_NEGATIVE_ABOVE
 
 UNTYPED = "untyped"
 DECLINED = "declined_unanswerable"
@@ -18,6 +19,7 @@ RUBRICS_PASSED = "rubrics_passed"
 CHECK_PREFIX = "check:"
 RUBRIC_PREFIX = "rubric:"
 JUDGE_PREFIX = "judge:"
+_TOP_GRADE = 2
 COSTS = ("latency_seconds", "input_tokens", "output_tokens")
 
 
@@ -97,12 +99,25 @@ class RunRow(Record):
         return not self.unanswerable or stage_of(name) is Stage.CHECKS
 
 
+def all_scores(evaluation: Evaluation) -> dict[str, float]:
+    """The local scores, the judge's, the checks and the rubrics, under their names in a run."""
+    scores = {
+        **evaluation.scores,
+        **{JUDGE_PREFIX + name: score for name, score in evaluation.judge_scores.items()},
+        **{CHECK_PREFIX + name: float(passed) for name, passed in evaluation.checks.items()},
+        **{RUBRIC_PREFIX + name: float(grade) for name, grade in evaluation.rubrics.items()},
+    }
+    if evaluation.rubrics:
+        scores[RUBRICS_PASSED] = float(min(evaluation.rubrics.values()) == _TOP_GRADE)
+    return scores
+
+
 def is_ranking(metric: str) -> bool:
     return "@" in metric or metric.endswith(("mrr", "map")) or lower_is_better(metric)
 
 
 def lower_is_better(metric: str) -> bool:
-    return metric.startswith("hard_negative")
+    return metric == HARD_NEGATIVE_ABOVE
 
 
 def worst(metric: str) -> float:
@@ -119,7 +134,7 @@ def stage_of(metric: str) -> Stage:
 
 def scale_of(metric: str, values: Iterable[float]) -> float:
     """The largest value that the metric can be taken to reach."""
-    return max(2.0 if metric.startswith(RUBRIC_PREFIX) else 1.0, *map(abs, values))
+    return max(_TOP_GRADE if metric.startswith(RUBRIC_PREFIX) else 1.0, *map(abs, values))
 
 
 def metrics_of(rows: Iterable[RunRow]) -> list[str]:

@@ -7,13 +7,10 @@ from ragmeter.errors import BadInput
 from ragmeter.experiments.replies import Attempt
 from ragmeter.experiments.rows import (
     ANSWERED,
-    CHECK_PREFIX,
     COSTS,
     DECLINED,
-    JUDGE_PREFIX,
-    RUBRIC_PREFIX,
-    RUBRICS_PASSED,
     RunRow,
+    all_scores,
     is_ranking,
 )
 from ragmeter.models.evaluation import Evaluation, Metric, Status
@@ -26,7 +23,6 @@ from ragmeter.text.language import detect_language
 
 Evaluate = Callable[[list[Interaction]], Sequence[Evaluation]]
 
-TOP_GRADE = 2
 _ANSWERS_A_BATCH = 16
 _LONGEST_ERROR = 300
 
@@ -119,15 +115,7 @@ def scored_rows(rows: Sequence[RunRow], evaluate: Evaluate) -> Iterator[RunRow]:
 
 
 def _with_scores(row: RunRow, evaluation: Evaluation) -> RunRow:
-    scores = {
-        **row.scores,
-        **evaluation.scores,
-        **{JUDGE_PREFIX + name: score for name, score in evaluation.judge_scores.items()},
-        **{CHECK_PREFIX + name: float(passed) for name, passed in evaluation.checks.items()},
-        **{RUBRIC_PREFIX + name: float(grade) for name, grade in evaluation.rubrics.items()},
-    }
-    if evaluation.rubrics:
-        scores[RUBRICS_PASSED] = float(min(evaluation.rubrics.values()) == TOP_GRADE)
+    scores = row.scores | all_scores(evaluation)
     has_status = row.answer is not None and evaluation.status is not Status.ERROR
     if has_status:
         declined = evaluation.status in (Status.ABSTAINED, Status.NO_CLAIMS)

@@ -5,7 +5,7 @@ Each method returns None where its score does not apply, and raises what `LlmCli
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from ragmeter.models.interaction import ContextKind, Interaction
 from ragmeter.scoring.usefulness import average_precision, standalone_question
 
 Embed = Callable[[list[str]], NDArray[np.floating]]
+# The limit keeps a server that decodes by the schema brief. A longer reason is still no error.
+Reason = Annotated[str, Field(json_schema_extra={"maxLength": 200})]
 
 GENERATED_QUESTIONS = 3
 
@@ -41,7 +43,7 @@ class Claims(BaseModel):
 
 
 class Finding(BaseModel):
-    reason: str
+    reason: Reason
     verdict: bool
 
 
@@ -51,7 +53,7 @@ class Questions(BaseModel):
 
 
 class Grade(BaseModel):
-    reason: str
+    reason: Reason
     score: Literal[0, 1, 2]
 
 
