@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ragmeter.text.memo import WordMemo
 from ragmeter.text.units import (
     CARDINALS,
     KOREAN_DAYS,
@@ -35,6 +36,8 @@ class Quantity(NamedTuple):
     slack: float = 0.0
     # A word such as "two" or "first" with no unit: often a manner of speaking.
     is_loose: bool = False
+    # The size of its unit.
+    scale: float = math.nan
 
 
 def _any_of(names: Iterable[str]) -> str:
@@ -95,25 +98,28 @@ _NUMBER_PART = re.compile(
 )
 _SMALL = CARDINALS | NATIVE_KOREAN | SINO_KOREAN
 _MINUS = re.compile(r"(?:(?<=[a-z가-힣:] )|(?<=\())[-−]\Z")
-_NUMBER_WORDS = frozenset(
-    [*CARDINALS, *ORDINALS, *MONTHS, *f"{_LARGE}|week|month|year|hour|day|noon|midnight".split("|")]
+_NOT_AN_AMOUNT = re.compile(r"(?:[Ss]teps?|[Pp]assages?|[Rr]eview|[Oo]ption|out of) \Z")
+_NUMBER_WORD = _any_of([*CARDINALS, *ORDINALS, *MONTHS, "a", "an", "noon", "midnight"])
+_KOREAN_START = _any_of([*NATIVE_KOREAN, *KOREAN_DAYS, "정오", "자정"])
+_START = re.compile(
+    rf"\[|\d+|(?<![A-Za-z\d])(?:[A-Z]{{1,4}}(?=-?\d)|http|[\w.+-]{{1,64}}+@|(?i:{_NUMBER_WORD})(?![A-Za-z]))"
+    rf"|(?<![가-힣])(?:{_KOREAN_START}|[일이삼사오육칠팔구]?[십백천만억])"
 )
-_MARK = re.compile(r"[\d@가-힣]|://|_[a-f]{8}\]")
-
-
-def may_hold_quantity(text: str, words: Iterable[str]) -> bool:
-    """A test that is much quicker than `find_quantities`."""
-    return not _NUMBER_WORDS.isdisjoint(words) or _MARK.search(text) is not None
+# Trying the whole pattern only where a word may start a quantity is several times as quick.
+_starts_in = WordMemo(lambda token: [each.start() for each in _START.finditer(token)]).__getitem__
 
 
 def find_quantities(text: str) -> list[Quantity]:
     """The quantities of an NFKC-normalised text, in order. A date gives one for each part."""
     found: list[Quantity] = []
-    position = 0
-    while match := _QUANTITY.search(text, position):
-        read = _read(text, match)
-        found += read
-        position = max(match.end(), read[-1].end if read else 0)
+    offset = position = 0
+    for token in text.split(" "):
+        for start in _starts_in(token):
+            if offset + start >= position and (match := _QUANTITY.match(text, offset + start)):
+                read = _read(text, match)
+                found += read
+                position = max(match.end(), read[-1].end if read else 0)
+        offset += len(token) + 1
     return found
 
 
@@ -147,7 +153,7 @@ def _read(text: str, match: re.Match[str]) -> list[Quantity]:
         case "days":
             days = KOREAN_DAYS[written]
             quantity = _number(start, end, days, "duration", days * UNITS["day"][1])
-            return [quantity._replace(is_loose=days == 1)]
+            return [quantity._replace(is_loose=days == 1, scale=UNITS["day"][1])]
         case "digits" | "spelled" | "native" | "sino":
             return [_amount(text, start, end)]
     return [_time_of_day(text, match)]
@@ -202,8 +208,16 @@ def _amount(text: str, start: int, end: int) -> Quantity:
     if _ROUGHLY.search(text, max(start - 14, 0), start) or text[end : end + 1] == "여":
         whole = f"{number:.0f}"
         slack = min(max(step, 10.0 ** (len(whole) - len(whole.rstrip("0")))), abs(number) / 12)
-    is_loose = not written[0].isdigit() and (written[0] == "a" or (not kind and number <= 10))
-    return Quantity(start, end, f"#{number:.15g}", kind, number, number * scale, slack, is_loose)
+    is_loose = (
+        (not written[0].isdigit() and (written[0] == "a" or (not kind and number <= 10)))
+        or (number == 1 and kind == "duration" and text[end : end + 1] in ("에", "당"))
+        or (number == 7 and text.startswith(" a week", end))
+        or (not kind and _NOT_AN_AMOUNT.search(text, max(start - 9, 0), start) is not None)
+    )
+    size = number * scale
+    if kind == "temperature":
+        size += 273.15 if scale == 1 else 255.37
+    return Quantity(start, end, f"#{number:.15g}", kind, number, size, slack, is_loose, scale)
 
 
 def _value(written: str) -> tuple[float, float]:
@@ -233,10 +247,11 @@ def are_equal(claimed: Quantity, stated: Quantity) -> bool:
         return False
     if math.isnan(claimed.size) or math.isnan(stated.size):
         return claimed.term == stated.term or abs(claimed.number - stated.number) <= claimed.slack
-    if claimed.kind in (CLOCK, YEAR) or not claimed.number or not stated.number:
+    if claimed.kind in (CLOCK, YEAR):
         return abs(claimed.size - stated.size) < 0.01
-    unit = claimed.size / claimed.number
-    is_converted = not math.isclose(unit, stated.size / stated.number)
     # A month is 30 days and a gigabyte 1,024 megabytes, near enough.
-    allowed = max(claimed.slack * unit, abs(stated.size) * (0.025 if is_converted else 1e-12))
+    error = 1e-12 if claimed.scale == stated.scale else 0.025
+    if claimed.kind == "temperature":
+        error /= 3
+    allowed = max(claimed.slack * claimed.scale, abs(stated.size) * error)
     return abs(claimed.size - stated.size) <= allowed

@@ -67,7 +67,8 @@ def field(start: int, end: int, heading: str, key: str, value: str) -> Iterator[
     """One segment, or one for each sentence of a long value."""
     flag = _FLAGS.get(value.lower())
     if len(value) <= _FIELD_LENGTH:
-        text = f"{key}: {flag.value if flag and value.isascii() else value}"
+        shown = flag.value if flag and value.isascii() else " ".join(value.split())
+        text = f"{key}: {shown}" if key else shown
         yield Segment(start, end, text, heading, False, key, flag)
         return
     # Escapes make the value shorter than its source: the offsets are then stretched to fit.
@@ -96,6 +97,8 @@ def json_segments(text: str) -> list[Segment]:
         elif written in "]}":
             del levels[max(len(levels) - 1, 1) :]
         elif value := _unescape(written if quoted is None else quoted).strip():
+            if not level.is_named and key and len(value) <= _NAME_LENGTH:
+                level.name, level.is_named = f"{key} {value}", True
             heading = f"{level.key if key else ''} {level.name}".strip()
             if quoted is not None and (len(value) > _FIELD_LENGTH or not key):
                 span = token.start() + 1, token.start() + 1 + len(quoted)
@@ -103,8 +106,6 @@ def json_segments(text: str) -> list[Segment]:
                 span = key_start if key else token.start(), token.end()
             if key or level.key or quoted:
                 segments += field(*span, heading, key or level.key, value)
-            if not level.is_named and key and len(value) <= _NAME_LENGTH:
-                level.name, level.is_named = f"{key} {value}", True
             key = ""
     return segments
 

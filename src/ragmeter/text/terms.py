@@ -3,12 +3,12 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
 from itertools import chain
 
 import Stemmer
 
 from ragmeter.text.korean import is_hangul, korean_stem
+from ragmeter.text.memo import WordMemo
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being
@@ -31,7 +31,6 @@ _WORD = re.compile(
 )
 _ASCII_WORD = re.compile(r"[a-z]+|\d+(?:[.,]\d+)*")
 _UNSPACED = re.compile(f"[{_IDEOGRAPHS}]")
-_LONGEST_CACHED_WORD = 40
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
@@ -52,11 +51,6 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(word_terms, words(text))))
 
 
-def word_terms(word: str) -> tuple[str, ...]:
-    """The terms of one of `words`: none for a stop word."""
-    return _cached_terms(word) if len(word) <= _LONGEST_CACHED_WORD else _terms(word)
-
-
 def _terms(word: str) -> tuple[str, ...]:
     if word in STOP_WORDS:
         return ()
@@ -72,7 +66,8 @@ def _terms(word: str) -> tuple[str, ...]:
         return (_stemmer.stemWord(word),)
 
 
-_cached_terms = lru_cache(maxsize=1 << 17)(_terms)
+# The terms of one of `words`: none for a stop word.
+word_terms = WordMemo(_terms).__getitem__
 
 
 def _pairs(word: str) -> tuple[str, ...]:

@@ -4,22 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ragmeter.models.interaction import Interaction
+from ragmeter.scoring.faithfulness.arithmetic import CALCULATION_TERMS
 from ragmeter.scoring.faithfulness.claims import Statement
+from ragmeter.scoring.faithfulness.evidence import cover, with_records
 from ragmeter.scoring.faithfulness.fields import FieldFindings, Fields
-from ragmeter.scoring.faithfulness.figures import Figures, check_figures, respelled
+from ragmeter.scoring.faithfulness.figures import Figures, check_figures, equivalent_terms
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.vocabulary import FRAMING
 from ragmeter.scoring.faithfulness.wording import Wording
 from ragmeter.text.language import UNDETERMINED, detect_language
 
-_EVIDENCE_LENGTH = 420
-_MOST_SENTENCES = 3
-_MOST_FIELDS = 6
 # With this share of its terms in the evidence, a claim is in the evidence's language.
-_SAME_LANGUAGE_COVERAGE = 0.7
+_SAME_LANGUAGE_COVERAGE = 0.6
 
 
-@dataclass
+@dataclass(slots=True)
 class Alignment:
     statement: Statement
     wording: Wording
@@ -29,27 +28,16 @@ class Alignment:
     evidence: list[Passage]
     figures: Figures
     fields: FieldFindings
+    # The terms that need support, and those of them that the evidence holds.
+    content: set[str]
+    covered: set[str]
     is_foreign: bool = False
-
-    @cached_property
-    def content(self) -> set[str]:
-        return self.wording.terms - FRAMING or self.wording.terms
-
-    @cached_property
-    def covered(self) -> set[str]:
-        return {term for each in self.evidence for term in self.content & each.terms}
+    # A whole sentence of the contexts, or a short reply from the clause that its question asks for.
+    is_quoted: bool = False
 
     @property
     def coverage(self) -> float:
         return len(self.covered) / max(len(self.content), 1)
-
-    @property
-    def is_quoted(self) -> bool:
-        """Whether the claim is a whole sentence of the contexts, word for word."""
-        if not self.evidence or self.statement.is_denial or self.statement.in_full:
-            return False
-        quoted = self.evidence[0].wording
-        return self.wording.words == quoted.words and not self.figures.missing
 
 
 class Aligner:
@@ -60,26 +48,33 @@ class Aligner:
 
     def align(self, statement: Statement) -> Alignment:
         source = self.source
-        wording = respelled(Wording(self._with_heading(statement)), source)
+        wording = Wording(self._with_heading(statement))
         topic = Wording(statement.topic).terms if statement.topic else set()
+        equivalents = equivalent_terms(wording, source)
+        sought = wording.terms.difference(equivalents).union(equivalents.values())
+        # "Once a month" and "one of them" count nothing.
+        sought -= {each.term for each in wording.quantities if each.is_loose and each.number == 1}
+        content = sought - FRAMING or sought
         if statement.in_full:
-            candidates = source.search(wording.terms | topic)
-            candidates += [
-                each for each in source.search(wording.terms, limit=2) if each not in candidates
-            ]
+            found = source.search(sought | topic) + source.search(sought, limit=2)
+            candidates = list(dict.fromkeys(found))
+            evidence = candidates[:1]
         else:
-            candidates = source.search(wording.terms, topic)
-        alignment = Alignment(
-            statement,
-            wording,
-            source,
-            candidates,
-            candidates[:1] if statement.in_full else _cover(wording.terms - FRAMING, candidates),
-            check_figures(wording, topic, source, candidates),
-            self._fields.check(wording) if self._fields else FieldFindings(),
+            candidates = with_records(source.search(sought, topic), source)
+            evidence = cover(content, candidates)
+        figures = check_figures(wording, topic, source, candidates)
+        if figures.derived or figures.from_user:
+            unstated = {each.term for each in wording.quantities} - source.places.keys()
+            content = content - unstated - (CALCULATION_TERMS if figures.derived else set())
+        covered = {term for each in evidence for term in content & each.terms}
+        fields = self._fields.check(wording) if self._fields else FieldFindings()
+        claim = Alignment(
+            statement, wording, source, candidates, evidence, figures, fields, content, covered
         )
-        alignment.is_foreign = self._is_foreign(alignment)
-        return alignment
+        claim.is_foreign = self._is_foreign(claim)
+        if evidence and covered == content and not (figures.missing or claim.is_foreign):
+            claim.is_quoted = _answers(claim, topic) if statement.in_full else _repeats(claim)
+        return claim
 
     def _with_heading(self, statement: Statement) -> str:
         """A heading that the contexts know is part of the claim; any other is the writer's own."""
@@ -93,31 +88,40 @@ class Aligner:
     def _language(self) -> str:
         return detect_language(self._answer)
 
-    def _is_foreign(self, alignment: Alignment) -> bool:
-        worded = [term for term in alignment.content if term[0] != "#"]
-        found = sum(term in alignment.covered for term in worded)
-        if found >= _SAME_LANGUAGE_COVERAGE * len(worded) and not alignment.statement.in_full:
+    def _is_foreign(self, claim: Alignment) -> bool:
+        text, known = claim.wording.text, claim.covered
+        worded = [term for term in claim.content if term[0] != "#"]
+        if claim.statement.in_full:
+            text = claim.statement.in_full
+            worded = [term for term in Wording(text).terms if term[0] != "#"]
+            known = claim.evidence[0].terms if claim.evidence else set()
+        found = len(known.intersection(worded))
+        if self.source.is_latin and text.isascii():
+            found = len(self.source.places.keys() & worded)
+        if found >= _SAME_LANGUAGE_COVERAGE * len(worded):
             return False
-        text = alignment.statement.in_full or alignment.wording.text
         # One sentence is too little to tell English from Spanish; the whole answer is enough.
-        language = (
-            self._language if text.isascii() == self._answer.isascii() else detect_language(text)
-        )
+        is_like_answer = text.isascii() == self._answer.isascii()
+        language = self._language if is_like_answer else detect_language(text)
         return language != UNDETERMINED and bool(self.source.languages - {language})
 
 
-def _cover(wanted: set[str], candidates: list[Passage]) -> list[Passage]:
-    """The best candidate, and then whichever adds the most that is still wanted."""
-    chosen = candidates[:1]
-    room = _EVIDENCE_LENGTH
-    while chosen:
-        last = chosen[-1]
-        wanted, room = wanted - last.terms, room - len(last.segment.text)
-        if not wanted or len(chosen) >= (_MOST_FIELDS if last.segment.key else _MOST_SENTENCES):
-            break
-        fitting = (each for each in candidates if len(each.segment.text) <= room)
-        best = max(fitting, key=lambda each: len(wanted & each.terms), default=None)
-        if best is None or wanted.isdisjoint(best.terms):
-            break
-        chosen.append(best)
-    return chosen
+def _repeats(claim: Alignment) -> bool:
+    quoted = claim.evidence[0].wording.text
+    is_same = claim.wording.text.rstrip(".!。").lower() == quoted.rstrip(".!。").lower()
+    return is_same and not claim.statement.is_denial
+
+
+def _answers(claim: Alignment, asked: set[str]) -> bool:
+    """Whether no clause of the contexts fits the question better than one that holds the reply."""
+    own_fit = other_fit = 0.0
+    is_negated = Wording(claim.statement.in_full).is_negated
+    for passage in claim.candidates:
+        heading = passage.terms - passage.wording.terms
+        for clause in passage.wording.clauses:
+            fit = len(asked & passage.terms) + len(asked & (clause.terms | heading))
+            if claim.content <= clause.terms | heading and clause.is_negated == is_negated:
+                own_fit = max(own_fit, fit)
+            elif clause.quantities or not claim.wording.quantities:
+                other_fit = max(other_fit, fit)
+    return bool(claim.content) and own_fit >= max(other_fit, 2)

@@ -15,6 +15,7 @@ _PRESENTS = re.compile(
 _PRONOUN = re.compile(r"(?:it|its|they|their|this|these|that|he|she)\b|이는|이것|그것|해당", re.I)
 _IS_SENTENCE = re.compile(
     r"\b(?:is|are|was|were|has|have|can|cannot|will|must|do|does|did|not)\b|n't"
+    r"|^\S+ (?:the|your|an?|it) |\S [\w-]+(?:[^s\W]s|ed) (?!only|of|and|or|after|before|per|from)"
     r"|(?<![입이예에])(?<!입니)[다요]\W*$|[은는이가] |[一-鿿]{6}",
     re.IGNORECASE,
 )

@@ -7,8 +7,9 @@ import re
 from itertools import pairwise
 
 from ragmeter.scoring.faithfulness.alignment import Alignment
+from ragmeter.scoring.faithfulness.edits import count_edits, count_opposites, negation_differs
 from ragmeter.scoring.faithfulness.source import STEM_PREFIX
-from ragmeter.scoring.faithfulness.vocabulary import ABSOLUTES, FRAMING, HEDGES, OPPOSITES
+from ragmeter.scoring.faithfulness.vocabulary import ABSOLUTES, FRAMING, HEDGES
 from ragmeter.scoring.faithfulness.wording import Wording
 from ragmeter.text.terms import terms
 
@@ -25,6 +26,7 @@ EXACT_FEATURES = {
 }
 OVERLAP_FEATURES = {
     "figure_displacement": 1,
+    "figure_clause_displacement": 1,
     "novel_terms": 1,
     "novel_share": 1,
     "unknown_terms": 1,
@@ -57,7 +59,7 @@ OVERLAP_FEATURES = {
 MODEL_FEATURES = {"entailment": -1, "contradiction": 1}
 FEATURES = EXACT_FEATURES | OVERLAP_FEATURES | MODEL_FEATURES
 
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+")
+_NAME = re.compile(r"[a-z,] ([A-Z][A-Za-z]+)")
 _NOTHING = Wording("")
 
 
@@ -65,20 +67,29 @@ def describe(claim: Alignment) -> list[float]:
     """The values of EXACT_FEATURES and OVERLAP_FEATURES, in order."""
     figures, fields, wording = claim.figures, claim.fields, claim.wording
     best = claim.evidence[0].wording if claim.evidence else _NOTHING
+    words, sequence = wording.words, wording.sequence
+    added = {*words} & (ABSOLUTES | HEDGES)
+    if added:
+        added = added.difference(*(each.wording.words for each in claim.evidence))
     return [
-        len(wording.words),
+        len(words),
         bool(claim.statement.in_full),
         figures.stated,
         len(figures.missing),
         figures.missing_loose,
         figures.conflicting,
         figures.from_user,
-        len(figures.derived),
+        figures.derived,
         figures.displacement,
-        *_novelty(claim),
-        *_coverage(claim),
-        *_edits(claim, best),
-        *_polarity(claim, best),
+        figures.clause_displacement,
+        *_novelty(claim, sequence),
+        *_coverage(claim, sequence),
+        *count_edits(sequence, best.sequence, claim.source),
+        negation_differs(claim),
+        wording.is_negated != claim.statement.is_denial,
+        count_opposites(wording, best),
+        len(added & ABSOLUTES),
+        len(added & HEDGES),
         fields.agreeing,
         fields.opposed,
         fields.unknown,
@@ -87,8 +98,8 @@ def describe(claim: Alignment) -> list[float]:
     ]
 
 
-def _novelty(claim: Alignment) -> list[float]:
-    """Novel terms are not in the contexts; unknown ones are not in the question or near it either."""
+def _novelty(claim: Alignment, sequence: list[str]) -> list[float]:
+    """Novel terms are not in the contexts; unknown ones are not in the question, nor like any."""
     source, wording = claim.source, claim.wording
     novel = {term for term in claim.content if term not in source.places and term[0] != "#"}
     if not novel:
@@ -99,14 +110,13 @@ def _novelty(claim: Alignment) -> list[float]:
         if len(term) < STEM_PREFIX or term[:STEM_PREFIX] not in source.prefixes
     }
     run = longest = 0
-    for term in wording.sequence:
-        if term not in FRAMING:
-            run = run + 1 if term in unknown else 0
+    for term in sequence:
+        if term in unknown:
+            run += 1
             longest = max(longest, run)
-    names = terms(" ".join(_NAME.findall(wording.text))) if unknown else ()
-    in_clause = max(
-        (len(unknown & each.terms) / (len(each.terms) + 1) for each in wording.clauses), default=0
-    )
+        elif term not in FRAMING:
+            run = 0
+    names = _NAME.findall(wording.text)
     size = len(claim.content)
     return [
         len(novel),
@@ -114,76 +124,31 @@ def _novelty(claim: Alignment) -> list[float]:
         len(unknown),
         len(unknown) / size,
         longest,
-        in_clause,
-        len(unknown.intersection(names)),
+        max([len(unknown & each.terms) / (len(each.terms) + 1) for each in wording.clauses]),
+        len(unknown.intersection(terms(" ".join(names)))) if names else 0,
     ]
 
 
-def _coverage(claim: Alignment) -> list[float]:
+def _coverage(claim: Alignment, sequence: list[str]) -> list[float]:
     content, evidence = claim.content, claim.evidence
     if not evidence:
         return [0, 0, len(content), 0, 0, 0, 0, 0]
-    best = evidence[0].terms
+    best, nearby = evidence[0].terms, claim.candidates[:8] or evidence
     worst_clause = 1.0
     for clause in claim.wording.clauses:
         wanted = clause.terms & content
         if len(wanted) > 1:
-            found = max(len(wanted & each.terms) for each in claim.candidates or evidence)
+            found = max([len(wanted & each.terms) for each in nearby])
             worst_clause = min(worst_clause, (found + 1) / (len(wanted) + 1))
-    pairs = list(pairwise(claim.wording.sequence))
+    pairs = set(pairwise(sequence))
+    unmatched = pairs.difference(*[pairwise(each.wording.sequence) for each in nearby[:4]])
     return [
         len(content & best) / max(len(content), 1),
         claim.coverage,
         len(content) - len(claim.covered),
         worst_clause,
-        sum(map(claim.source.pairs.__contains__, pairs)) / len(pairs) if pairs else claim.coverage,
+        1 - len(unmatched) / len(pairs) if pairs else claim.coverage,
         len(claim.wording.terms & best) / max(len(best), 1),
         len(evidence),
-        sum(bool(each.segment.key) for each in evidence) / len(evidence),
-    ]
-
-
-def _edits(claim: Alignment, best: Wording) -> list[float]:
-    """Signs that the claim is its evidence with a word replaced, or with two exchanged."""
-    position = {term: at for at, term in enumerate(best.sequence)}
-    substitutions = borrowed = inversions = 0
-    last = -1
-    gap: list[str] = []
-    for term in (*claim.wording.sequence, None):
-        at = len(best.sequence) if term is None else position.get(term)
-        if at is None:
-            gap += [term] if term and term not in FRAMING else []
-            continue
-        inversions += at < last
-        replaced = best.sequence[last + 1 : at]
-        if (
-            0 < len(gap) <= 2
-            and 0 < len(replaced) <= 2
-            and claim.wording.terms.isdisjoint(replaced)
-        ):
-            substitutions += 1
-            borrowed += all(each in claim.source.places for each in gap)
-        last, gap = at, []
-    return [substitutions, borrowed, inversions / max(len(claim.wording.sequence), 1)]
-
-
-def _polarity(claim: Alignment, best: Wording) -> list[float]:
-    wording = claim.wording
-    is_negated = wording.is_negated != claim.statement.is_denial
-    # A long passage may negate something else: the clause that shares the most decides.
-    differs = 0.0
-    if is_negated or best.is_negated:
-        for clause in wording.clauses:
-            match = max(best.clauses, key=lambda each: len(each.terms & clause.terms), default=best)
-            if (clause.is_negated != claim.statement.is_denial) != match.is_negated:
-                differs = max(differs, len(match.terms & clause.terms) / (len(clause.terms) + 1))
-    said = set(wording.words)
-    added = said.difference(*(each.wording.words for each in claim.evidence))
-    dropped = set(best.words) - said
-    return [
-        differs,
-        is_negated,
-        sum(not OPPOSITES[word].isdisjoint(dropped) for word in added & OPPOSITES.keys()),
-        len(added & ABSOLUTES),
-        len(added & HEDGES),
+        sum([bool(each.segment.key) for each in evidence]) / len(evidence),
     ]

@@ -14,7 +14,7 @@ from ragmeter.text.terms import terms, word_terms
 _SCOPE_BREAK = re.compile(
     r";|\b(?:but|however|although|though|while|whereas|yet|despite|which)\b"
     r"|(?:,|\band) (?=(?:it|they|the \w+|there|is|are|has|have|does|do|offers?|provides?) )"
-    r"|(?<=지만|으나|는데)|(?<=[고며]) ",
+    r"|(?<=지만|으나|는데)|(?<=[고며]) |\blots? of\b|(?<=available),",
     re.IGNORECASE,
 )
 _NEGATED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| un)|[가-힣]")
@@ -25,7 +25,8 @@ _DAY = re.compile(
     rf"({'|'.join(_DAYS)})s?(?: ?(?:to|through|thru|until|[-–]) ?({'|'.join(_DAYS)}))?"
     r"|(weekdays?)|(weekends?)|(daily|every ?day|(?:seven|7) days a week)"
 )
-_EXCEPTION = re.compile(r"closed|except|vary|varying|extended|shorter|longer|later|earlier")
+_OPENING = re.compile(r"open|operat|hours")
+_EXCEPTION = re.compile(r"closed|except|vary|varie|extended|shorter|longer|later|earlier")
 _MOST_FLAGS = 200
 
 
@@ -67,7 +68,7 @@ class Fields:
     def check(self, claim: Wording) -> FieldFindings:
         findings = FieldFindings()
         text = _HYPHENATED.sub(r"\1\2 \1 \2", claim.text) if "-" in claim.text else claim.text
-        if "-" in claim.text or not self._triggers.isdisjoint(claim.terms):
+        if not self._triggers.isdisjoint(claim.terms if text == claim.text else terms(text)):
             for scope in _SCOPE_BREAK.split(text):
                 negation = negation_at(scope)
                 if negation > 0 and not _NEGATED_AFTER.search(scope):
@@ -103,6 +104,8 @@ class Fields:
 
     def _check_hours(self, findings: FieldFindings, claim: Wording) -> None:
         text = claim.text.lower()
+        if not _OPENING.search(text) or "da" not in text:
+            return
         times = [each for each in claim.quantities if each.kind == CLOCK]
         days: set[str] = set()
         for first, last, weekdays, weekend, daily in _DAY.findall(text):
@@ -111,12 +114,10 @@ class Fields:
                 days.update(
                     (_DAYS * 2)[start : start + 1 + (_DAYS.index(last or first) - start) % 7]
                 )
-            elif times or "open" in text:
+            else:
                 days.update(
                     _DAYS if daily else _DAYS[:5] if weekdays and not weekend else _DAYS[5:]
                 )
-        if not (times or "open" in text or "operat" in text):
-            return
         for day in sorted(days):
             passage = self._hours.get(day)
             hours = passage.wording.quantities if passage else []

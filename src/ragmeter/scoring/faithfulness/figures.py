@@ -2,26 +2,19 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain, combinations
 
+from ragmeter.scoring.faithfulness.arithmetic import is_derived
 from ragmeter.scoring.faithfulness.source import Passage, Source
-from ragmeter.scoring.faithfulness.wording import Wording
+from ragmeter.scoring.faithfulness.wording import Clause, Wording
 from ragmeter.text.quantities import CLOCK, MONTH, YEAR, Quantity, are_equal
 
-_DIFFERENCE = re.compile(
-    r"\b(?:by|more|less|fewer|extra|differen|increas|decreas|gr[eo]w|r[io]se|f[ae]ll|drop|sav|remain"
-    r"|left|higher|lower|\w+er than|cheaper|longer|shorter|up\b|down\b|times|twice)"
-    r"|차이|증가|감소|늘|줄|더 |덜 |올랐|내렸|남|보다|저렴|비[싸쌉]|상승|하락|배",
+_THRESHOLD = re.compile(
+    r"\b(?:than|over|under|above|below|within|least|most|up to|after|before|exceed\w*|m..imum)\b"
+    r"|이상|이하|초과|미만|이내|까지|넘|최[대소]",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(
-    r"\b(?:total|together|combined|sum|altogether|in all|overall|both|comes? to|would|will|average)"
-    r"|총|합[계치하쳐산]|모두|전체|평균",
-    re.IGNORECASE,
-)
-_OPERANDS = 8
-_NOT_AMOUNTS = (CLOCK, MONTH, YEAR)
 
 
 @dataclass(slots=True)
@@ -35,41 +28,39 @@ class Figures:
     # Not in the contexts, while the evidence gives another of the same kind.
     conflicting: int = 0
     from_user: int = 0
-    derived: list[Quantity] = field(default_factory=list)
-    # By how many terms the best passage with a rival quantity fits better than any with this one.
+    derived: int = 0
+    # By how many terms a passage, or a clause, with a rival quantity fits better than this one's.
     displacement: float = 0.0
+    clause_displacement: float = 0.0
     rival: Passage | None = None
 
 
-def respelled(claim: Wording, source: Source) -> Wording:
-    """The claim with "2 weeks" as the contexts' "14 days", so that neither check nor model errs."""
+def in_spelling_of(claim: Wording, passages: list[Passage]) -> str:
+    """The claim with "2 weeks" as the passages' "14 days", so that the model sees them agree."""
     text = claim.text
     for quantity in reversed(claim.quantities):
-        if quantity.term in source.places or quantity.is_loose or math.isnan(quantity.number):
+        if not quantity.kind or quantity.is_loose or quantity.kind in (MONTH, YEAR):
             continue
-        nearby = source.search(claim.terms)
-        text = _with_spelling(text, quantity, nearby)
-    return claim if text == claim.text else Wording(text)
-
-
-def in_spelling_of(claim: Wording, evidence: list[Passage]) -> str:
-    text = claim.text
-    for quantity in reversed(claim.quantities):
-        if quantity.kind and not quantity.is_loose:
-            text = _with_spelling(text, quantity, evidence)
+        spellings = (
+            passage.wording.text[stated.start : stated.end]
+            for passage in passages
+            for stated in passage.wording.quantities
+            if stated.kind == quantity.kind and are_equal(quantity, stated)
+        )
+        if spelling := next(spellings, ""):
+            text = text[: quantity.start] + spelling + text[quantity.end :]
     return text
 
 
-def _with_spelling(text: str, quantity: Quantity, passages: list[Passage]) -> str:
-    if quantity.kind in (MONTH, YEAR):
-        return text
-    for passage in passages:
-        for stated in passage.wording.quantities:
-            is_whole = stated.end > stated.start and stated.kind == quantity.kind
-            if is_whole and are_equal(quantity, stated):
-                spelling = passage.wording.text[stated.start : stated.end]
-                return text[: quantity.start] + spelling + text[quantity.end :]
-    return text
+def equivalent_terms(claim: Wording, source: Source) -> dict[str, str]:
+    """For each quantity that the contexts give in another unit or more exactly, their term."""
+    return {
+        quantity.term: stated.term
+        for quantity in claim.quantities
+        if quantity.kind and quantity.term not in source.places
+        for stated in source.quantities.get(quantity.kind, ())
+        if are_equal(quantity, stated)
+    }
 
 
 def check_figures(
@@ -78,123 +69,102 @@ def check_figures(
     figures = Figures()
     if not claim.quantities:
         return figures
+    numbered = [each for each in candidates if each.wording.quantities]
     for clause in claim.clauses:
         for quantity in clause.quantities:
-            if quantity.is_loose and (quantity.number <= 1 or quantity.kind):
-                continue
-            known = chain(
-                *(source.quantities.get(key, ()) for key in (quantity.term, quantity.kind))
-            )
-            if _is_among(quantity, known) or any(_holds(each, quantity) for each in candidates):
+            if _is_stated(quantity, source, candidates):
                 figures.stated += 1
-                _check_place(figures, quantity, clause, claim.terms | topic, candidates)
-            else:
+                # A bare number that recurs is part of a name, as in "Depot 3".
+                is_name = not quantity.kind and len(source.places.get(quantity.term, ())) > 1
+                if not quantity.is_loose and (source.has_fields or not is_name):
+                    _check_place(figures, quantity, clause, claim.terms | topic, numbered)
+            elif not (quantity.is_loose and (quantity.number <= 1 or quantity.kind)):
                 _check_unstated(figures, quantity, claim, source, candidates)
     return figures
 
 
-def _is_among(quantity: Quantity, others: "chain[Quantity] | list[Quantity]") -> bool:
+def _is_among(quantity: Quantity, others: Iterable[Quantity]) -> bool:
     return any(are_equal(quantity, other) for other in others)
 
 
-def _holds(passage: Passage, quantity: Quantity) -> bool:
-    if quantity.term in passage.terms and quantity.term not in passage.wording.terms:
-        return True
-    return _is_among(quantity, passage.wording.quantities)
+def _is_stated(quantity: Quantity, source: Source, candidates: list[Passage]) -> bool:
+    return any(_is_among(quantity, each.wording.quantities) for each in candidates) or any(
+        _is_among(quantity, source.quantities.get(key, ()))
+        for key in (quantity.term, quantity.kind)
+    )
 
 
-def _has_rival(passage: Passage, quantity: Quantity, wording: Wording, own: set[str]) -> bool:
-    """Whether `wording`, a part of the passage, has another quantity that could stand there."""
-    is_cell = bool(passage.segment.key) and not math.isnan(quantity.number)
+def _has_rival(quantity: Quantity, others: list[Quantity], passage: Passage, own: set[str]) -> bool:
+    """Whether the passage has another quantity that could stand in this one's place."""
+    # A field's number has its unit in the key, if anywhere.
+    is_amount = not math.isnan(quantity.number) and quantity.kind not in (CLOCK, YEAR)
+    kinds = (quantity.kind, "") if passage.segment.key and is_amount else (quantity.kind,)
     return any(
-        (
-            other.kind == quantity.kind
-            or (is_cell and quantity.kind != CLOCK and not (other.kind and quantity.kind))
-        )
-        and other.term not in own
+        other.kind in kinds
+        and (other.term not in own or other.term == quantity.term)
         and not (other.is_loose and other.number <= 1)
-        for other in wording.quantities
+        for other in others
     )
 
 
 def _check_unstated(
     figures: Figures, quantity: Quantity, claim: Wording, source: Source, candidates: list[Passage]
 ) -> None:
-    if _is_derived(quantity, claim, source, candidates):
-        figures.derived.append(quantity)
-        return
-    if _is_among(quantity, source.conversation.quantities):
+    asked = source.conversation.quantities
+    if _is_among(quantity, asked):
         figures.from_user += 1
+        # The user's own 45 days may be set against a limit of 30, which is no conflict.
+        if any(_THRESHOLD.search(each.segment.text) for each in candidates[:1]):
+            return
+    elif is_derived(quantity, claim, asked, _operand_sources(claim, candidates)):
+        figures.derived += 1
+        return
     elif quantity.is_loose:
         figures.missing_loose += 1
     else:
         figures.missing.append(quantity)
     for passage in candidates[:2]:
-        if _has_rival(passage, quantity, passage.wording, claim.terms):
+        if _has_rival(quantity, passage.wording.quantities, passage, claim.terms):
             figures.conflicting += 1
             figures.rival = figures.rival or passage
             return
 
 
+def _operand_sources(claim: Wording, candidates: list[Passage]) -> list[Passage]:
+    """The best sentences, and the fields of the rows that the claim names."""
+    return [
+        passage
+        for rank, passage in enumerate(candidates)
+        if (len(claim.terms & passage.terms) > 0 if passage.segment.key else rank < 3)
+    ]
+
+
 def _check_place(
-    figures: Figures,
-    quantity: Quantity,
-    clause: Wording,
-    about: set[str],
-    candidates: list[Passage],
+    figures: Figures, quantity: Quantity, clause: Clause, about: set[str], passages: list[Passage]
 ) -> None:
     """A number may be in the contexts, yet belong to another year, plan or row."""
     near, about = clause.terms - {quantity.term}, about - {quantity.term}
-    own_fit, rival_fit, rival = 0.0, 0.0, None
-    for passage in candidates:
-        if not passage.wording.quantities:
-            continue
+    own_fit = own_clause_fit = rival_fit = rival_clause_fit = 0.0
+    rival = None
+    for passage in passages:
         heading = passage.terms - passage.wording.terms
         shared = len(about & passage.terms) / 2
-        for part in passage.wording.clauses:
-            fit = shared + (len(near & part.terms) + len(near & heading)) / 2
+        fit = shared + len(near & passage.terms) / 2
+        is_holder = quantity.term in heading or _is_among(quantity, passage.wording.quantities)
+        if is_holder:
+            own_fit = max(own_fit, fit)
+        elif fit > rival_fit and _has_rival(
+            quantity, passage.wording.quantities, passage, clause.terms
+        ):
+            rival_fit, rival = fit, passage
+        for part in passage.wording.clauses if is_holder else ():
+            clause_fit = shared + len(near & part.terms)
             if quantity.term in heading or _is_among(quantity, part.quantities):
-                own_fit = max(own_fit, fit)
-            elif fit > rival_fit and _has_rival(passage, quantity, part, clause.terms):
-                rival_fit, rival = fit, passage
+                own_clause_fit = max(own_clause_fit, clause_fit)
+            elif _has_rival(quantity, part.quantities, passage, clause.terms):
+                rival_clause_fit = max(rival_clause_fit, clause_fit)
+    figures.clause_displacement = max(
+        figures.clause_displacement, rival_clause_fit - own_clause_fit
+    )
     if rival_fit - own_fit > figures.displacement:
         figures.displacement, figures.rival = rival_fit - own_fit, rival
-
-
-def _is_derived(
-    quantity: Quantity, claim: Wording, source: Source, candidates: list[Passage]
-) -> bool:
-    """Whether one step of the arithmetic that the claim's words suggest gives the quantity."""
-    compares, adds = _DIFFERENCE.search(claim.text), _TOTAL.search(claim.text)
-    asked = source.conversation.quantities[-3:]
-    if quantity.kind in _NOT_AMOUNTS or not (compares or adds or asked):
-        return False
-    stated = chain.from_iterable(each.wording.quantities for each in candidates[:4])
-    amounts = {
-        each.term: each
-        for each in chain(asked, stated)
-        if each.kind not in _NOT_AMOUNTS and each.number > 0
-    }
-    operands = list(amounts.values())[:_OPERANDS]
-    results: list[float] = []
-    for one, other in combinations(operands, 2):
-        low, high = sorted((one.number, other.number))
-        if one.kind == other.kind and compares and quantity.kind == "percent":
-            results += [100 * (high - low) / low, 100 * (high - low) / high, high - low]
-        elif (
-            one.kind == other.kind and quantity.kind in (one.kind, "") or not one.kind + other.kind
-        ):
-            results += [high - low, high / low] if compares else []
-            results += [high + low, (high + low) / 2] if adds else []
-        if quantity.kind != "percent" and "percent" in (one.kind, other.kind):
-            share, whole = (one, other) if one.kind == "percent" else (other, one)
-            part = whole.number * share.number / 100
-            results += [part, whole.number - part, whole.number + part] * (
-                whole.kind == quantity.kind
-            )
-        elif (adds or one in asked) and (one.kind != other.kind or not one.kind):
-            results.append(high * low)
-    if adds:
-        results.append(sum(each.number for each in operands if each.kind == quantity.kind))
-    slack = max(quantity.slack, 0.5 if quantity.kind == "percent" else 1e-6)
-    return any(abs(result - quantity.number) <= slack for result in results)

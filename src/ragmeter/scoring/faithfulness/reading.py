@@ -29,8 +29,7 @@ def read(claims: Sequence[Alignment], models: Models) -> NDArray[np.float64]:
     """For each claim, the probabilities of entailment and of contradiction."""
     _find_by_meaning([each for each in claims if _needs_meaning(each)], models)
     pairs = [(premise(claim), hypothesis(claim)) for claim in claims]
-    distinct = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
-    predicted = models.entailment.predict(list(distinct))[[distinct[pair] for pair in pairs]]
+    predicted = models.entailment.predict(pairs)
     readings = predicted[:, [0, 2]].astype(np.float64)
     denials = [claim.statement.is_denial for claim in claims]
     readings[denials] = readings[denials, ::-1]
@@ -55,7 +54,8 @@ def premise(claim: Alignment) -> str:
     parts, heading = [], ""
     for place in sorted(passages):
         segment = passages[place].segment
-        if segment.heading not in ("", heading):
+        is_name = segment.key and segment.heading.endswith(segment.text.replace(":", "", 1))
+        if segment.heading not in ("", heading) and not is_name:
             parts.append(segment.heading + ("," if segment.key else ":"))
         heading = segment.text.rstrip(": ") if segment.is_heading else segment.heading
         parts.append(segment.text + ("." if segment.text[-1].isalnum() else ""))

@@ -26,6 +26,8 @@ _ASKING = re.compile(
     rf"(\b{_AUXILIARY} .*)?",
     re.IGNORECASE,
 )
+_SUBJECT = re.compile(r"(?:I|you|we|they|the|my)\b")
+_PASSIVE = re.compile(r"ed\b")
 _KOREAN_ASKING = re.compile(
     r"(?:얼마나?|언제|어디|누구|누가|무엇|뭐|며칠|몇 ?\S+?(?=까지|[인이입예에]|\s|$)).*"
 )
@@ -72,10 +74,17 @@ def completed(question: str, reply: str) -> str:
         noun, clause = asking.groups()
         if not clause:
             return f"{reply} {noun}."
-        return (
-            f"{affirmed(clause)[:-1]} {reply}{'' if question[:3].lower() != 'how' else ' ' + noun}".strip()
-            + "."
-        )
+        verb, _, rest = clause.partition(" ")
+        if question[:3].lower() == "who" and not _SUBJECT.match(rest):
+            return f"{reply} {clause}."
+        if (
+            verb in ("is", "are", "was", "were")
+            and question[:2].lower() == "wh"
+            and not _PASSIVE.search(rest)
+        ):
+            return f"{rest[:1].upper()}{rest[1:]} {verb} {reply}."
+        counted = noun if question[:3].lower() == "how" and noun not in reply else ""
+        return f"{affirmed(clause)[:-1]} {reply} {counted}".strip() + "."
     if asking := _KOREAN_ASKING.search(question):
         return f"{question[: asking.start()]}{reply}."
     return f"{question}: {reply}."

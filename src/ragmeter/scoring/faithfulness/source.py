@@ -5,8 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from heapq import nlargest
-from itertools import chain, pairwise
+from itertools import chain
 
 from ragmeter.models.interaction import Interaction
 from ragmeter.scoring.faithfulness.wording import Wording
@@ -53,22 +52,19 @@ class Source:
                 for term in passage.terms:
                     places[term].append(place)
         self.places = dict(places)
+        self.has_fields = any(passage.segment.key for passage in self.passages)
 
     @cached_property
     def conversation(self) -> Wording:
         """What the user said. An answer may repeat it, though it proves nothing."""
         said = [turn.content for turn in self._interaction.history if turn.role == "user"]
         text = " ".join([*said, self._interaction.question])[-_CONVERSATION_LENGTH:]
-        return Wording(unicodedata.normalize("NFKC", text))
+        return Wording(" ".join(unicodedata.normalize("NFKC", text).split()))
 
     @cached_property
     def languages(self) -> set[str]:
         found = {detect_language(context.text) for context in self._interaction.contexts}
         return found - {UNDETERMINED}
-
-    @cached_property
-    def pairs(self) -> set[tuple[str, str]]:
-        return set(pairwise(chain.from_iterable(each.wording.sequence for each in self.passages)))
 
     @cached_property
     def prefixes(self) -> set[str]:
@@ -87,13 +83,8 @@ class Source:
         return {key: list(each.values()) for key, each in found.items()}
 
     @cached_property
-    def has_fields(self) -> bool:
-        return any(passage.segment.key for passage in self.passages)
-
-    def weight(self, term: str) -> float:
-        """More for a term that few passages hold; 0 for one that none does."""
-        places = self.places.get(term)
-        return math.log1p(len(self.passages) / len(places)) if places else 0.0
+    def is_latin(self) -> bool:
+        return max(self.places, default="") < "\u0370"
 
     def search(
         self, terms: Iterable[str], topic: Iterable[str] = (), limit: int = _CANDIDATES
@@ -104,7 +95,8 @@ class Source:
         common: dict[str, float] = {}
         # Sorted, since a sum of floats depends on its order and a set's order on the process.
         for term in sorted(shares.keys() & self.places.keys()):
-            weight, places = shares[term] * self.weight(term), self.places[term]
+            places = self.places[term]
+            weight = shares[term] * math.log1p(len(self.passages) / len(places))
             if len(places) > _RARE:
                 common[term] = weight
                 continue
@@ -117,10 +109,11 @@ class Source:
                 held = self.passages[place].terms
                 scores[place] += sum(weight for term, weight in common.items() if term in held)
         passages = self.passages
-        ranked = nlargest(
-            limit, [(score - 0.002 * len(passages[at].terms), -at) for at, score in scores.items()]
+        # Of two that share as much, the shorter says less else.
+        ranked = sorted(
+            [(0.002 * len(passages[at].terms) - score, at) for at, score in scores.items()]
         )
-        return [passages[-at] for _, at in ranked]
+        return [passages[at] for _, at in ranked[:limit]]
 
     def _holding_most(self, terms: list[str]) -> list[int]:
         rarest, *others = sorted(terms, key=lambda term: len(self.places[term]))

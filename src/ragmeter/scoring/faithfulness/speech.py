@@ -27,7 +27,7 @@ _REFUSAL = _pattern(
     r"|determine|confirm|verify|tell|say|see|sure|certain|aware|help (?:you )?with th|assist|comment)",
     rf"\bI(?:'m| am| was)?(?: \w+)? ?{_NOT}{_ADVERB} (?:have|help|provide|give|share|access|offer|do)\b",
     rf"\bwe \w+ ?{_NOT}{_ADVERB} have (?:\w+ ){{0,3}}(?:information|details|data|answer)",
-    rf"\b(?:{_SOURCE}|they|none of|nothing (?:in|here))\b[^,;]{{0,40}}?{_NOT}{_ADVERB} (?:mention|say"
+    rf"\b(?:{_SOURCE}|^they|none of|nothing (?:in|here))\b[^,;]{{0,40}}?{_NOT}{_ADVERB} (?:mention|say"
     r"|specify|state|address|discuss|explain|describe|indicate|answer|tell|talk|(?:contain|include"
     r"|provide|give|offer|have) (?:\w+ ){0,3}(?:information|details?|answer|instructions|anything))",
     rf"^{_THE_SOURCE}(?: (?:I|you|that I) \w+(?: access to)?)? \w+ ?{_NOT}{_ADVERB} "
@@ -52,9 +52,10 @@ _REFUSAL = _pattern(
     r"^(?:\S+ ){0,2}(?:알|찾을) 수[가는]? 없(?:습니다|어요|네요)|^(?:그|해당) (?:부분|사항)[^,]{0,12}(?:어렵|어려|없)",
     r"我不知道|无法回答|没有相关信息|わかりません|分かりません",
 )
-_REFUSAL_SIGN = _pattern(
-    r"n't|\b(?:no|not|cannot|unable|never|nothing|none|unsure|unknown|dunno|n/a|insufficient|silent"
-    r"|impossible|difficult|hard|outside|beyond)\b|[^\x00-\u2fff]"
+# Quick tests, which most sentences fail, before the long patterns.
+_REFUSAL_SIGN = re.compile(
+    r"n't|no[ t]|none|never|un(?:able|sure|known)|dunno|n/a|insufficient|silent|impossible|difficult"
+    r"|hard |outside|beyond|[없않못모몰어곤불부不无没ま]"
 )
 _COURTESY = _pattern(
     r"^(?:please |just |so |and )?(?:let (?:me|us) know|(?:feel free|do(?:n't| not) hesitate) to "
@@ -68,6 +69,8 @@ _COURTESY = _pattern(
     r"^(?:let me|I'll|I will) (?:check|look|explain|help|walk|summari)[^,]*$|^(?:I'm|I am|as) an? (?:AI|virtual)[^,]*$",
     r"^here(?:'s| is| are) (?:\w+ ){0,4}(?:summary|overview|answer|what I|steps|how)\b[^:]*:?$",
     r"^(?:sources?|references?|citations?|출처|참고 ?(?:문서|자료)) ?:",
+)
+_KOREAN_COURTESY = _pattern(
     r"^(?:\S+ ){0,4}(?:감사(?:합니다|드립니다|해요)|고맙습니다|죄송(?:합니다|해요)|사과드립니다)\W*$",
     r"(?:궁금|문의 ?사항|질문|도움이|필요한|필요하)[^,]{0,25}(?:면|경우|은|는),? [^,]{0,25}"
     r"(?:말씀|문의|질문|물어|알려|연락)[^,]{0,8}(?:세요|시오|바랍니다)\W*$",
@@ -98,27 +101,30 @@ _OPENER = _pattern(
 )
 _ATTRIBUTION = _pattern(
     rf" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc(?:ument)?s?|context|chunk"
-    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}|:[^()\[\]]{{1,80}})[)\]]",
+    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, steps? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
     rf"(?:, )?\b(?:based (?:solely |only )?on|according to|as per|as (?:\w+ed|shown|seen) in) (?:the information "
     rf"(?:provided |given )?in )?{_THE_SOURCE}(?: (?:I have|you provided))?(?:,|(?=[.:;]|$)|(?<=\d))",
     rf"^{_THE_SOURCE} (?:also )?(?:states?|says?|mentions?|notes?|explains?|indicates?|suggests?)(?: that|,|:) ",
     rf" ?\b(?:in|from) passages?{_NUMBERS}|\bpassages?{_NUMBERS}",
     r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문) ?\d?(?:에 (?:따르면|의하면)|[을를] (?:보면|바탕으로)),? ",
 )
-_ATTRIBUTION_SIGN = _pattern(
-    r"[(\[]|passage|based|according|\bas |^(?:the|these|this|our|doc|source|context)|따르면|의하면|보면|바탕"
+_ATTRIBUTION_SIGN = re.compile(
+    r"[(\[]|passage|based|according|as [pnmsdo]|따르면|의하면|보면|바탕|s that |s[,:] "
 )
 _REFERRAL = _pattern(
     r"\b(?:contact|reach(?:ing)? out|consult|check(?:ing)?|visit|refer|ask|try|rephras|speak|provide)",
     rf"^(?:{_THE_SOURCE}|they|it) (?:\w+ )?(?:only|mainly|focus|just)|\bI can only",
     r"문의|연락|확인해|확인하시|참고해|참고하시|질문해|상담|만 (?:다루|나와|포함|안내)",
 )
-_CONTRAST = re.compile(r",? (?:but|however,?|although|though) |; | [—–] |—|(?<=지만|으나),? ")
+_CONTRAST = re.compile(
+    r",? (?:but|however,?|although|though) |; | [—–] |—|(?<=지만|으나),? |, (?:so|and) "
+)
+_CONCESSION = re.compile(r"(?:[Ww]hile|[Aa]lthough|[Tt]hough) ([^,]+), ")
 _FIGURE = re.compile(r"\d|@|://")
 
 
 def is_refusal(text: str) -> bool:
-    return bool(_REFUSAL_SIGN.search(text) and _REFUSAL.search(text))
+    return bool(_REFUSAL_SIGN.search(text.lower()) and _REFUSAL.search(text))
 
 
 def is_referral(text: str) -> bool:
@@ -127,7 +133,7 @@ def is_referral(text: str) -> bool:
 
 
 def _is_courtesy(text: str) -> bool:
-    if _COURTESY.search(text):
+    if _COURTESY.match(text) or (not text.isascii() and _KOREAN_COURTESY.search(text)):
         return not _FIGURE.search(text) or text.lower().startswith(
             ("here", "source", "ref", "출처")
         )
@@ -140,7 +146,7 @@ def _is_courtesy(text: str) -> bool:
 
 def assertion(sentence: str) -> tuple[str, bool]:
     """What the sentence asserts about the world, if anything, and whether it declines to answer."""
-    if sentence.rstrip("\"')").endswith("?"):
+    if sentence.endswith("?"):
         return "", False
     text = sentence
     while opener := _OPENER.match(text):
@@ -148,9 +154,11 @@ def assertion(sentence: str) -> tuple[str, bool]:
     refuses = is_refusal(text)
     if refuses or _is_courtesy(text):
         # "I can't find that, but it costs $12" still makes a claim.
+        if concession := _CONCESSION.match(text):
+            text = f"{concession[1]}; {text[concession.end() :]}"
         parts = [part for part in _CONTRAST.split(text) if not is_refusal(part)]
         kept = [part for part in parts if not _is_courtesy(part)]
         text = ", ".join(kept) if _CONTRAST.search(text) else ""
-    if _ATTRIBUTION_SIGN.search(text):
+    if _ATTRIBUTION_SIGN.search(text.lower()):
         text = _ATTRIBUTION.sub("", text).strip(" ,")
     return (text if any(map(str.isalnum, text)) else ""), refuses

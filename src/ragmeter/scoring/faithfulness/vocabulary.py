@@ -29,9 +29,10 @@ HEDGES = frozenset(
     """may might could likely possibly probably perhaps seems appears suggests suggesting important
     essential recommended recommend advisable consult ensure vary depending help helps""".split()
 )
+# A Korean word goes by its first two syllables.
 _OPPOSITE_SIDES = """
     before earlier prior / after later; more higher larger greater longer / less fewer lower smaller
-    shorter; above over exceeding / below under within; maximum max most / minimum min least;
+    shorter; above over exceeding / below under; maximum max most / minimum min least;
     increase increased increases rose grew up raised gained / decrease decreased decreases fell
     dropped declined down reduced lost; open opens opened / close closes closed; first / last;
     required mandatory must / optional; free / paid charged fee; enable enabled / disable disabled;
@@ -39,8 +40,8 @@ _OPPOSITE_SIDES = """
     buyer buyers / seller sellers; weekdays / weekends; opened / unopened; accepted approved /
     rejected denied; automatically automatic / manually manual; domestic / international;
     monthly / yearly annually annual; high / low; positive / negative; cheaper / expensive;
-    이상 초과 / 이하 미만 이내; 이전 전 전에 전까지 / 이후 후 후에 뒤에; 최대 / 최소; 증가 상승 인상 / 감소 하락 인하;
-    무료 / 유료; 필수 / 선택; 평일 / 주말; 자동 자동으로 / 수동 수동으로; 국내 / 해외; 구매자 / 판매자; 오전 / 오후
+    이상 초과 / 이하 미만 이내; 이전 전 전에 전까 식전 / 이후 후 후에 뒤에 식후; 최대 / 최소; 증가 상승 인상 / 감소 하락 인하;
+    무료 / 유료; 필수 / 선택; 평일 / 주말; 자동 / 수동; 국내 / 해외; 구매 / 판매; 임대 / 임차; 오전 / 오후
 """
 OPPOSITES: dict[str, frozenset[str]] = {}
 for _pair in _OPPOSITE_SIDES.split(";"):

@@ -1,20 +1,23 @@
 """One statement, analysed once for every check that compares it with another."""
 
 import re
-from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
-from ragmeter.text.quantities import Quantity, find_quantities, may_hold_quantity
-from ragmeter.text.terms import terms, word_terms, words
+from ragmeter.text.memo import WordMemo
+from ragmeter.text.quantities import Quantity, find_quantities
+from ragmeter.text.terms import word_terms, words
 
-_CLAUSE_BREAK = re.compile(
-    r"[,;(](?!\d)|\s(?:and|but|while|whereas|which|because|although|so|as well as|[-–—])\s"
-    r"|(?<=[고며])\s|(?<=지만|는데|으나)\s|[，；]"
-)
+_BREAK, _NOT = "|", "!"
+_MARKS = frozenset((_BREAK, _NOT))
+_OPENS_CLAUSE = re.compile(r"\(|(?:and|but|while|whereas|which|because|although|so|[-–—])$")
+_ENDS_CLAUSE = re.compile(r"[,;)]$|[고며]$|(?:지만|는데|으나)$")
+# All that tells check-in from check-out.
+_PARTICLE = re.compile(r"(?<=[a-z])-(?:in|out|up|off)\b(?!-)")
 _NEGATION = re.compile(
-    r"\b(?:not(?! only| just)|no|never|cannot|none|neither|nor|without|unable|unavailable|non"
-    r"|lack(?:s|ed|ing)?|prohibited|forbidden|excluded?s?|ineligible)\b|n't\b"
-    r"|않|없|못[하한할합해했함 ]|아니|아닙|아닌|(?<![가-힣])안 ?[되돼됩된하해합]|(?<![가-힣])안 |불가"
+    r"\b(?:not|no|never|cannot|none|neither|nor|without|unable|unavailable|non|lack(?:s|ed|ing)?"
+    r"|prohibited|forbidden|excluded?s?|ineligible)\b(?! only| just)|n't\b|\brather than\b"
+    r"|않|없|못(?![가-힣])|못[하한할합해했함]|아니|아닙|아닌|(?<![가-힣])안(?:[되돼됩된하해합]|(?![가-힣]))|불가"
     r"|금지|제외|마세요|마십시오|말아|[不没無无]",
     re.IGNORECASE,
 )
@@ -26,29 +29,77 @@ def negation_at(text: str) -> int:
     return found.start() if found else -1
 
 
+def _read_token(token: str) -> tuple[str, ...]:
+    """The terms of what stands between two spaces, with marks for a negation and a clause's edge."""
+    return (
+        *[_BREAK] * bool(_OPENS_CLAUSE.match(token)),
+        *[_NOT] * (negation_at(token) >= 0),
+        *chain.from_iterable(map(word_terms, words(token))),
+        *_PARTICLE.findall(token.lower()),
+        *[_BREAK] * bool(_ENDS_CLAUSE.search(token[-2:])),
+    )
+
+
+_marked_terms = WordMemo(_read_token).__getitem__
+_token_words = WordMemo(words).__getitem__
+
+
+class Clause(NamedTuple):
+    terms: set[str]
+    quantities: list[Quantity]
+    is_negated: bool
+
+
 class Wording:
+    __slots__ = ("_clauses", "_marked", "is_negated", "quantities", "terms", "text")
+
     def __init__(self, text: str) -> None:
         self.text = text
-        self.words = words(text)
-        self.quantities: list[Quantity] = (
-            find_quantities(text) if may_hold_quantity(text, self.words) else []
-        )
-        # The content terms in order, with each quantity as one term that starts with "#".
-        self.sequence: list[str] = []
+        self.quantities = find_quantities(text)
+        marked: list[str] = []
         position = 0
         for quantity in self.quantities:
-            self.sequence += terms(text[position : quantity.start])
-            self.sequence.append(quantity.term)
+            marked += chain.from_iterable(
+                map(_marked_terms, text[position : quantity.start].split())
+            )
+            marked.append(quantity.term)
             position = quantity.end
-        rest = words(text[position:]) if position else self.words
-        self.sequence += chain.from_iterable(map(word_terms, rest))
-        self.terms = set(self.sequence)
+        marked += chain.from_iterable(map(_marked_terms, text[position:].split()))
+        self._marked = marked
+        # The content terms. Each quantity is one term, which starts with "#".
+        self.terms = set(marked)
+        self.is_negated = _NOT in self.terms
+        self.terms -= _MARKS
+        self._clauses: list[Clause] = []
 
-    @cached_property
-    def clauses(self) -> list["Wording"]:
-        parts = _CLAUSE_BREAK.split(self.text)
-        return [self] if len(parts) == 1 else [Wording(part) for part in parts if part]
+    @property
+    def words(self) -> list[str]:
+        return list(chain.from_iterable(map(_token_words, self.text.split())))
 
-    @cached_property
-    def is_negated(self) -> bool:
-        return negation_at(self.text) >= 0
+    @property
+    def sequence(self) -> list[str]:
+        """The terms in order."""
+        return [term for term in self._marked if term not in _MARKS]
+
+    @property
+    def clauses(self) -> list[Clause]:
+        """At least one."""
+        if not self._clauses:
+            self._clauses = self._split() or [Clause(self.terms, self.quantities, self.is_negated)]
+        return self._clauses
+
+    def _split(self) -> list[Clause]:
+        if _BREAK not in self._marked:
+            return []
+        clauses = []
+        marked = [*self._marked, _BREAK]
+        start = taken = 0
+        while start < len(marked):
+            end = marked.index(_BREAK, start)
+            if part := marked[start:end]:
+                count = sum(term[0] == "#" for term in part) if taken < len(self.quantities) else 0
+                quantities = self.quantities[taken : taken + count]
+                clauses.append(Clause(set(part) - _MARKS, quantities, _NOT in part))
+                taken += count
+            start = end + 1
+        return clauses
