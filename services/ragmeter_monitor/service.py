@@ -6,6 +6,7 @@ from ragmeter.settings import Settings
 from ragmeter.store.database import open_database
 from ragmeter.streams.consumer import Consumer
 from ragmeter.streams.topics import EVALUATIONS, FEEDBACK
+from ragmeter_monitor import canary
 from ragmeter_monitor.exporter import Exporter
 from ragmeter_monitor.ledger import Ledger
 
@@ -21,4 +22,5 @@ def main(settings: Settings) -> None:
     consumer.subscribe(FEEDBACK, lambda batch: asyncio.to_thread(ledger.add_feedback, batch))
     consumer.every(1, lambda: asyncio.to_thread(ledger.accept_requested_levels))
     consumer.every(60, lambda: asyncio.to_thread(ledger.prune))
+    canary.attach(consumer, settings, database)
     consumer.run()
