@@ -55,3 +55,29 @@ def make_evaluation(id, *, faithful=True, time=None, interaction=None, **fields)
         "interaction": Interaction(**asked),
     }
     return Evaluation(**found | fields)
+
+
+def hostile_evaluation(number):
+    """An unfaithful answer whose every text tries to break out of a page."""
+    text = """</textarea></title><hostile x="1">"'onload='alert(1) {{7*7}} %(x)s"""
+    return make_evaluation(
+        f"{text}{number}",
+        faithful=False,
+        time=ago(1000 - number),
+        **dict.fromkeys(("app", "release", "question_type", "language", "error"), text),
+        diagnosis_evidence=text,
+        checks={text: False},
+        leaks=[{"context_id": text, "owner": text}],
+        replay={
+            "status": "replayed",
+            "missed": [{"chunk": {"id": text, "text": text}, "score": 1}],
+        },
+        interaction={
+            "question": f"{text}{number}",
+            "answer": text * 2,
+            "tenant": text,
+            "history": [{"role": text, "content": text}],
+            "metadata": {text: text},
+            "contexts": [{"id": text, "document_id": text, "text": text}],
+        },
+    )

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Row, exists, select, true
+from sqlalchemy import ColumnElement, Connection, Row, exists, func, select, true
 
 from ragmeter.drift.signals import Signal
 from ragmeter.models.base import Label, Record, Time
@@ -111,6 +111,20 @@ def worst_answers(
         interaction = answer.evaluation.interaction
         distinct.setdefault(interaction.question if interaction else answer.evaluation.id, answer)
     return list(distinct.values())[:limit]
+
+
+def worst_first(connection: Connection, limit: int) -> list[Answer]:
+    """For a report's store: unlike the other queries, it reads every row."""
+    is_fine = func.coalesce(_c.diagnosis, Diagnosis.OK.value) == Diagnosis.OK.value
+    ranking = (
+        _c.leaked.desc(),
+        func.coalesce(_c.faithfulness, _c.screen_warning, 0).desc(),
+        is_fine & (_c.status != Status.ERROR.value),
+        _c.hallucination_probability.desc(),
+        _c.serial,
+    )
+    rows = connection.execute(select(_c.serial, _c.key).order_by(*ranking).limit(limit))
+    return _answers(connection, rows.all())
 
 
 def latest_facets(

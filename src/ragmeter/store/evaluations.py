@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import orjson
 from sqlalchemy import Connection, Row, Table, select
 
-from ragmeter.drift.signals import badness
-from ragmeter.models.evaluation import Evaluation, Tier
+from ragmeter.drift.signals import WHOLE_APP, badness, weight_of
+from ragmeter.models.evaluation import Evaluation
 from ragmeter.models.interaction import ContextKind, Feedback, Interaction
 from ragmeter.settings.retention import RetentionSettings
 from ragmeter.store.database import insert_ignoring, upsert
@@ -78,7 +78,7 @@ def insert_new(connection: Connection, offered: Sequence[Evaluation]) -> list[Ev
         connection.execute(
             bodies.insert(), [{"serial": serials[key], "body": packed[key]} for key in new]
         )
-        add_counts(connection, [(rows[key], _weight(fresh[key])) for key in new])
+        add_counts(connection, [(rows[key], weight_of(fresh[key])) for key in new])
         _add_usage(connection, [(rows[key]["tier"], rows[key]["size"]) for key in new])
     return [fresh[key] for key in new]
 
@@ -181,12 +181,13 @@ def _columns(evaluation: Evaluation, key: int, body_size: int, now: float) -> di
         if context.document_id and context.kind is ContextKind.RETRIEVED
     )
     listed = orjson.dumps(list(documents)[:_DOCUMENTS_INDEXED]).decode()
-    bad = badness(evaluation)
+    bad, named = badness(evaluation), evaluation.question_type
     return {
         "key": key,
         "app": evaluation.app,
         "tier": evaluation.tier.value,
-        "question_type": evaluation.question_type,
+        # As the monitor names it: a caller's own type must not pass for the whole app.
+        "question_type": f"{named}_" if named == WHOLE_APP else named,
         # A sender whose clock runs ahead must not hide its answers in the future.
         "time": min(asked.timestamp(), now) if asked else now,
         "stored": now,
@@ -202,11 +203,6 @@ def _columns(evaluation: Evaluation, key: int, body_size: int, now: float) -> di
         "hallucination_probability": evaluation.hallucination_probability,
         **{signal: bad.get(signal) for signal in SIGNALS},
     }
-
-
-def _weight(evaluation: Evaluation) -> float:
-    is_sampled = evaluation.tier is Tier.FULL and evaluation.inclusion_probability > 0
-    return 1 / evaluation.inclusion_probability if is_sampled else 1.0
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -1,0 +1,198 @@
+"""What changed at an alarm: the answers since it began, set against those before."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Row
+
+from ragmeter.drift.detectors import OTHER
+from ragmeter.drift.signals import WHOLE_APP, Signal
+from ragmeter.models.replay import Diagnosis
+from ragmeter.reports.charts import Chart, load_chart, share_scale
+from ragmeter.reports.levels import Level, level_of, window_over
+from ragmeter.reports.overview import answer_signal
+from ragmeter.store.evaluation_counts import Window, app_spans, totals_by_type
+from ragmeter.store.evaluation_search import Answer, AnswerFilters, latest_facets, worst_answers
+from ragmeter.store.monitoring import StoredAlarm
+
+_COMPARED = 4000
+_SLICES_SHOWN = 5
+_WORST_SHOWN = 10
+_MIX_SHOWN = 12
+# Standard errors by which a slice must be worse than the rest. Many slices are looked at.
+_STANDS_OUT = 3.0
+
+Rows = Sequence[Row[Any]]
+
+
+@lru_cache(maxsize=1024)
+def _documents(listed: str) -> list[str]:
+    return list(orjson.loads(listed))
+
+
+_FACETS: dict[str, Callable[[Row[Any]], Iterable[str | None]]] = {
+    "question_type": lambda row: [row.question_type],
+    "tenant": lambda row: [row.tenant],
+    "language": lambda row: [row.language],
+    "document": lambda row: _documents(row.documents),
+    "release": lambda row: [row.release],
+}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A share of the answers. There is no `before` if none from then are stored."""
+
+    name: str
+    before: float | None
+    since: float
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The answers of one tenant, language, document, release or type."""
+
+    value: str
+    before: Level | None
+    since: Level
+    share_of_answers: float
+    share_of_bad: float
+    stands_out: bool
+
+
+@dataclass(frozen=True)
+class AlarmView:
+    alarm: StoredAlarm
+    signal: Signal
+    filters: AnswerFilters
+    chart: Chart
+    answers_before: int
+    answers_since: int
+    cause: Diagnosis | None
+    diagnoses: list[Shift]
+    mix: list[Shift]
+    slices: dict[str, list[Slice]]
+    worst: list[Answer]
+
+
+def load_alarm(connection: Connection, alarm: StoredAlarm) -> AlarmView:
+    signal, is_mix = answer_signal(alarm.signal), alarm.signal is Signal.MIX
+    # `other` stands for the types past the monitor's limit, which are stored by their own names.
+    only = None if alarm.question_type in (WHOLE_APP, OTHER) else alarm.question_type
+    # Times are kept to the microsecond, and the alarm's first answer belongs to it.
+    start = alarm.since - timedelta(microseconds=1)
+    filters = AnswerFilters(app=alarm.app, question_type=only, since=start, until=alarm.cleared)
+    earlier = AnswerFilters(app=alarm.app, question_type=only, until=start)
+    since = latest_facets(connection, filters, signal, _COMPARED)
+    before = latest_facets(connection, earlier, signal, _COMPARED)
+
+    window = _window(connection, alarm, before[: max(300, 2 * len(since))])
+    baseline = None if is_mix else alarm.baseline
+    chart = load_chart(connection, window, signal, only or WHOLE_APP, baseline, [alarm])
+    share_scale([chart])
+    diagnoses = _shifts(_diagnosed(before), _diagnosed(since))
+    slices = {name: _slices(signal, before, since, values) for name, values in _FACETS.items()}
+    return AlarmView(
+        alarm=alarm,
+        signal=signal,
+        filters=filters,
+        chart=chart,
+        answers_before=len(before),
+        answers_since=len(since),
+        cause=None if is_mix else alarm.cause,
+        diagnoses=diagnoses,
+        mix=_mix(connection, window, alarm)[:_MIX_SHOWN] if is_mix else [],
+        slices={
+            name: found
+            for name, found in slices.items()
+            if found and not is_mix and not (only and name == "question_type")
+        },
+        worst=worst_answers(connection, filters, signal, _WORST_SHOWN),
+    )
+
+
+def _window(connection: Connection, alarm: StoredAlarm, lead_in: Rows) -> Window:
+    """The alarm, with enough on both sides to see the level that it left and came back to."""
+    since, raised = alarm.since.timestamp(), alarm.raised.timestamp()
+    earliest, latest = app_spans(connection).get(alarm.app, (since, raised))
+    ended = alarm.cleared.timestamp() if alarm.cleared else max(latest, raised)
+    length = max(ended - since, 60)
+    lead = min(max(since - lead_in[-1].time if lead_in else 0, length), 8 * length)
+    start, end = max(since - lead, earliest), min(ended + length / 2, latest)
+    return window_over(alarm.app, min(start, since), max(end, ended), latest)
+
+
+def _diagnosed(rows: Rows) -> dict[str, float]:
+    return dict(Counter(row.diagnosis for row in rows if row.diagnosis))
+
+
+def _mix(connection: Connection, window: Window, alarm: StoredAlarm) -> list[Shift]:
+    def traffic(start: float, end: float) -> dict[str, float]:
+        part = Window(window.app, int(start), int(end), window.width)
+        return {name: sums["answers"] for name, sums in totals_by_type(connection, part).items()}
+
+    began = alarm.since.timestamp() // window.width * window.width
+    ended = alarm.cleared.timestamp() + 1 if alarm.cleared else window.end
+    return _shifts(traffic(window.start, began), traffic(began, ended))
+
+
+def _shifts(before: dict[str, float], since: dict[str, float]) -> list[Shift]:
+    """The largest rise first."""
+    if not since:
+        return []
+    all_before, all_since = sum(before.values()), sum(since.values())
+    shifts = [
+        Shift(name, before.get(name, 0) / all_before if before else None, count / all_since)
+        for name, count in (dict.fromkeys(before, 0.0) | since).items()
+    ]
+    return sorted(shifts, key=lambda shift: (shift.before or 0) - shift.since)
+
+
+def _slices(
+    signal: Signal, before: Rows, since: Rows, values: Callable[[Row[Any]], Iterable[str | None]]
+) -> list[Slice]:
+    """Those with most bad answers beyond the level before the alarm."""
+
+    def grouped(rows: Rows) -> dict[str | None, list[float]]:
+        groups = defaultdict(list)
+        for row in rows:
+            if (bad := row.bad) is not None:
+                groups[None].append(bad)
+                for value in filter(None, values(row)):
+                    groups[value].append(bad)
+        return groups
+
+    def level(bad: list[float]) -> Level:
+        return level_of(signal, len(bad), len(bad), sum(bad))
+
+    earlier, later = grouped(before), grouped(since)
+    everything, usual = later.pop(None, []), earlier.get(None, [0.0])
+    all_bad, usual_bad = sum(everything), sum(usual) / len(usual)
+    if not all_bad:
+        return []
+    ranked = sorted(later.items(), key=lambda group: usual_bad * len(group[1]) - sum(group[1]))
+    return [
+        Slice(
+            value=str(value),
+            before=level(earlier[value]) if value in earlier else None,
+            since=level(bad),
+            share_of_answers=len(bad) / len(everything),
+            share_of_bad=sum(bad) / all_bad,
+            stands_out=_is_worse_than_rest(bad, everything),
+        )
+        for value, bad in ranked[:_SLICES_SHOWN]
+    ]
+
+
+def _is_worse_than_rest(part: list[float], whole: list[float]) -> bool:
+    rest, mean = len(whole) - len(part), sum(whole) / len(whole)
+    if not rest:
+        return False
+    difference = sum(part) / len(part) - (sum(whole) - sum(part)) / rest
+    return difference > _STANDS_OUT * math.sqrt(mean * (1 - mean) * (1 / len(part) + 1 / rest))
