@@ -1,0 +1,1 @@
+"""The corpus, replay against it, and the diagnosis that follows."""

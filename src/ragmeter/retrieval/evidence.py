@@ -1,6 +1,7 @@
 """Finds a sample's evidence by its text, which outlives chunk ids."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ragmeter.models.replay import Chunk
 from ragmeter.models.sample import Evidence, Sample
@@ -12,8 +13,14 @@ _CANDIDATES = 20
 _SHORTEST_PIECE = 40
 
 
+@lru_cache(maxsize=256)
 def _plain(text: str) -> str:
     return f" {' '.join(words(text))} "
+
+
+def contains(text: str, part: str) -> bool:
+    """Whether the words of `part` are in `text`, in a row."""
+    return _plain(part) in _plain(text)
 
 
 def same_passage(first: str, second: str) -> bool:

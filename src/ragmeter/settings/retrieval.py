@@ -26,7 +26,7 @@ class CorpusSettings(Section):
     `text` or `content`. A dot leads into an object, here and in the other fields."""
     id_field: str | None = None
     """The field with the id that your app logs for a chunk. Default: `chunk_id` or `id` if chunks
-    have one. The point's own id always works too."""
+    have one, else the point's own id, which an empty string chooses too."""
     document_field: str | None = None
     """The field with a chunk's document id. Default: `document_id`, `doc_id` or `source`."""
     dense_vector: str | None = None
@@ -70,6 +70,8 @@ class CorpusSettings(Section):
     filter: dict[str, Any] | None = None
     """A Qdrant filter that every search and fetch must also pass."""
 
+    dense_weight: float = Field(default=0.3, ge=0, le=1)
+    """The dense search's share of a hybrid score. Raise it for an embedder trained to retrieve."""
     depth: int = Field(default=20, ge=1, le=1000)
     """How many chunks a replay retrieves, or twice as many as production did if that is more."""
     judged_chunks: int = Field(default=6, ge=2)
@@ -81,6 +83,8 @@ class CorpusSettings(Section):
             raise ValueError("set `url` or `path`, not both")
         if self.path and not self.collection:
             raise ValueError("`path` needs `collection`, the name of your collection in it")
+        if self.collection and not (self.url or self.path):
+            raise ValueError("`collection` needs the `url` or the `path` of your Qdrant")
         if self.embeddings_url and not self.embedder:
             raise ValueError("`embeddings_url` needs `embedder`, the model's name there")
         return self
