@@ -10,7 +10,7 @@ from ragmeter.inference import Models
 from ragmeter.scoring.calibration import Features, chances
 from ragmeter.scoring.faithfulness.claims import Statement, find_statements
 from ragmeter.scoring.faithfulness.replies import last_question, polarity
-from ragmeter.scoring.windows import read_best_window
+from ragmeter.scoring.windows import best_logits
 from ragmeter.text.quantities import find_quantities
 from ragmeter.text.segments import split_segments
 from ragmeter.text.terms import terms
@@ -79,10 +79,10 @@ def read_answers(models: Models, pairs: Sequence[tuple[str, str]]) -> list[Readi
     sentences = {at: _distinct(statements) for at, statements in claimed.items()}
     texts = [text for at in claimed for text in (pairs[at][0], *sentences[at])]
     vectors = iter(models.embedding.embed(texts))
-    windows = read_best_window(models, [pairs[at] for at in claimed])
-    for (at, statements), window in zip(claimed.items(), windows, strict=True):
+    logits = best_logits(models, [pairs[at] for at in claimed])
+    for (at, statements), logit in zip(claimed.items(), logits, strict=True):
         rows = np.array([next(vectors) for _ in range(1 + len(sentences[at]))])
-        readings[at] = _reading(*pairs[at], statements, sentences[at], rows @ rows.T, window)
+        readings[at] = _reading(*pairs[at], statements, sentences[at], rows @ rows.T, logit)
     return readings
 
 
@@ -98,7 +98,7 @@ def _reading(
     statements: list[Statement],
     sentences: dict[str, Statement],
     cosines: np.ndarray,
-    window: Features,
+    logit: float,
 ) -> Reading:
     to_question, between = cosines[0, 1:], cosines[1:, 1:] - np.eye(len(sentences))
     segments = [each for each in split_segments(answer) if not each.is_heading]
@@ -111,7 +111,7 @@ def _reading(
     filler *= len(sentences) / different
     if is_bare or first.in_full:
         kind_match = _kind_match(last_question(question), first.text, is_bare)
-        return Reading("fits", {"logit": window["logit"], "kind_match": kind_match}, [], filler)
+        return Reading("fits", {"logit": logit, "kind_match": kind_match}, [], filler)
     is_core = to_question >= to_question.max() - _CORE_MARGIN
     own_terms = [set(terms(text)) for text in sentences]
     nearest = int(to_question.argmax())
@@ -127,7 +127,9 @@ def _reading(
         for at, (text, statement) in enumerate(sentences.items())
         if at != nearest
     ]
-    return Reading("addresses", {**window, "cosine": float(to_question.max())}, others, filler)
+    return Reading(
+        "addresses", {"logit": logit, "cosine": float(to_question.max())}, others, filler
+    )
 
 
 def _is_item(answer: str, statement: Statement) -> bool:

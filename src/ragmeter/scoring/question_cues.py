@@ -12,12 +12,11 @@ _READ_LENGTH = 300
 _TOKEN = re.compile(r"[가-힣]+|[ㄱ-ㅣ]+|\d+(?:[.,]\d+)*|[^\W\d_가-힣ㄱ-ㅣ]+(?:'[a-z]+)?|[?!.,~%]+")
 _NOUN = r"(?:[\w'-]+ ){1,4}"
 _CUES = {
-    "if": r"\b(?:if|unless|provided that|assuming|suppos(?:e|ing)|in (?:the )?(?:case|event)"
+    "if": r"\b(?:(?<!know )(?<!me )(?<!check )(?<!see )(?<!wondering )if|unless|provided that|assuming|suppos(?:e|ing)|in (?:the )?(?:case|event)"
     r"|as long as|even (?:though|when|after)|given that|imagine|let's say|once (?:I|my|the|we))\b"
-    r"|[가-힣](?<![려화측표장지전정후라])면(?:[ ,은]|$)|경우|더라도|[아어해여돼라]도 (?!되|돼|될)|만약|만일|[한인된는]다면|가정하",
-    "whether": r"\b(?:know|check|see|tell|tell me|wonder\w*|ask|sure|confirm) if\b",
+    r"|[가-힣](?<![려화측표장전정후])면(?:[ ,은]|$)|경우|더라도|[아어해여돼라]도 (?!되|돼|될)|만약|만일|[한인된는]다면|가정하",
     "when": r"\w \b(?:when|while|after|before|during|without|despite) (?:I|we|my|you|an?|the|on|\w+ing)\b"
-    r"|^(?:when|while|after|as|for|since) (?:I|we|my|an?)\b|[가-힣] 때|[가-힣] ?시(?:에|에는|에도)? |중에도|상태에서|상황에서",
+    r"|^(?:when|while|after|as|for|since|should) (?:I|we|my|an?|the)\b.*,|[가-힣] 때|[가-힣] ?시(?:에|에는|에도)? |중에도|상태에서|상황에서",
     "situation": r"^(?:I|I'm|I've|we|we're|my|our|an?) [^?]{8,}[.,;] .*\?|[는인한은]데,? \S+ |(?:습니다|입니다|어요|예요)\. \S",
     "eligible": r"\b(?:still|eligible|qualify|entitled|what happens|circumstances|conditions|allowed)\b"
     r"|[에서]도 |조건|자격|해당되",
@@ -31,9 +30,9 @@ _CUES = {
     "compute": r"\b(?:percent\w*|average|total|sum|ratio|proportion|median|share of|fraction|growth"
     r"|increase[d]?|decrease[d]?|change (?:in|of)|r[io]se|grow|grew|fall|fell|drop(?:ped)?|combined"
     r"|altogether|add up|calculate|margin)\b|%|합계|합산|평균|비율|비중|퍼센트|프로 |증가|감소|증감|성장률|총액|총 |총합"
-    r"|합[치친하한]|몇 ?배|늘었|줄었|올랐|계산|점유율|차액|누적",
+    r"|합[치친하한]|몇 ?배|늘었|줄었|올랐|계산(?!서)|더하면|점유율|차액|누적",
     "table": r"\b(?:table|column|row|chart|spreadsheet|quarter\w*|q[1-4]|fy\d*|fiscal|revenue|sales"
-    r"|expenses?|profit|income|highest|lowest|year-\w+-year)\b|표[에의를 ]|[가-힣]별 |분기|[상하]반기|매출|영업이익|전년|전월|실적",
+    r"|expenses|profit|income|highest|lowest|year-\w+-year)\b|표[에의를 ]|[가-힣]별 |분기|[상하]반기|매출|영업이익|전년|전월|실적",
     "period": r"\b(?:19|20)\d\d\b.*\b(?:19|20)\d\d\b|\bfrom \w+ to \w+|\d[년월].*\d[년월]",
     "relative": rf"\b(?:the|a|an|which|what) {_NOUN}(?:that|who|whose|which|where|whom) \w"
     r"|(?:[을를] [가-힣]+[든쓴은는던한된운준낸온린긴] |[이가] [가-힣]+[는던한된은] |에서? [가-힣]+[는던한된은] )\S",
@@ -41,12 +40,12 @@ _CUES = {
     r"|'s \w+(?: \w+)?'s|의 \S+(?: \S+)?의 |[든쓴은는던한된운준낸] (?:\S+ )?\S+(?:의|[이가] \S+[는한된던]) ",
     "pronoun": r"\b(?:it|its|they|them|their|he|she|him|his|her|those|these|there)\b(?<!is there)"
     r"(?<!are there)|\b(?:that|this)(?: one)?\W*$|\b(?:is|does|was|did|do|will|would) (?:that|this)\b"
-    r"|\b(?:one|ones|latter|former)\W*$|(?:^| )(?:그|그[건거게걸것때중분곳쪽럼런렇]\S*|거기\S*|이[건거게걸]|저[건거게]|해당)(?: |\W*$)",
+    r"|\b(?:one|ones|latter|former)\W*$|(?:^| )(?:그|그[건거게걸것때중분곳쪽럼런렇다]\S*|거기\S*|이[건거게걸]|저[건거게]|해당)(?: |\W*$)",
     "pronoun_first": r"^(?:\S+ ){0,3}(?:it|its|they|them|their|he|she|his|her|those|these|that)\b",
     "continues": r"^(?:and|but|so|then|also|or|ok|okay|what about|how about|what else|why not)\b"
     r"|^(?:그럼|그러면|그리고|그래서|그런데|근데|그렇다면|또|아까|방금)|[은는도]요\W*$",
     "back": r"\b(?:else|instead|too|as well|again|other|another|more|you (?:said|mention\w*|just|mean)"
-    r"|I mean\w?|elaborate|earlier|above|previous)\b|말씀하신|말한|앞서|위에서|자세히|말고|나머지|다시|번째",
+    r"|I mean\w?|elaborate|example|earlier|above|previous)\b|말씀하신|말한|앞서|위에서|자세히|예를 들|말고|나머지|다시|번째",
     "slang": r"\b(?:u|ur|r|pls|plz|thx|wanna|gonna|gotta|dunno|idk|im|ive|cant|dont|wont|doesnt|didnt|isnt"
     r"|whats|hows|wheres|wat|wut|wen|hw|lol|omg|wtf|btw|asap|yo|hey|ya|ugh|kinda|gimme|lemme|cuz|bc"
     r"|tho|rn|acct|pw|pwd|dude|bro|stuff|thingy|heck|ain't|y'all)\b|[ㄱ-ㅣ]|\?\?|!!|\?!|~|\.\."

@@ -10,7 +10,7 @@ from ragmeter.models.evaluation import QuestionType
 from ragmeter.models.interaction import Interaction
 from ragmeter.scoring.calibration import chances
 from ragmeter.scoring.question_type import built_in_type
-from ragmeter.scoring.windows import read_best_window
+from ragmeter.scoring.windows import best_logits
 
 USEFUL = 0.5
 
@@ -21,7 +21,7 @@ _EARLIER_LENGTH = 200
 
 def judge_passages(models: Models, pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:
     """For each (question, passage), the probability that the passage is useful."""
-    return chances("useful", read_best_window(models, pairs))
+    return chances("useful", [{"logit": logit} for logit in best_logits(models, pairs)])
 
 
 def standalone_question(interaction: Interaction) -> str:

@@ -1,9 +1,9 @@
 """Reads a text of any length with the relevance model, a window at a time."""
 
+import math
 from collections.abc import Sequence
 
 from ragmeter.inference import Models
-from ragmeter.scoring.calibration import Features
 from ragmeter.text.sentences import split_bounded
 from ragmeter.text.terms import terms
 
@@ -16,22 +16,22 @@ _MOST_WINDOWS = 8
 _SETTLED_LOGIT = 0.0
 
 
-def read_best_window(models: Models, pairs: Sequence[tuple[str, str]]) -> list[Features]:
-    """For each (question, text): the best window's logit, and the question's terms found in it."""
+def best_logits(models: Models, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    """For each (question, text), the logit of the text's best window."""
     questions = [_shortened(question) for question, _ in pairs]
     ranked = [_ranked(question, text) for question, (_, text) in zip(questions, pairs, strict=True)]
-    best = [{"logit": -float("inf"), "coverage": windows[0][0]} for windows in ranked]
+    best = [-math.inf] * len(pairs)
     for turn in (slice(1), slice(1, _MOST_WINDOWS)):
         reads = [
             (at, window)
             for at, windows in enumerate(ranked)
-            if best[at]["logit"] < _SETTLED_LOGIT
-            for _, window in windows[turn]
+            if best[at] < _SETTLED_LOGIT
+            for window in windows[turn]
         ]
         if reads:
             logits = models.relevance.score([(questions[at], window) for at, window in reads])
             for (at, _), logit in zip(reads, logits.tolist(), strict=True):
-                best[at]["logit"] = max(best[at]["logit"], logit)
+                best[at] = max(best[at], logit)
     return best
 
 
@@ -43,19 +43,17 @@ def _shortened(question: str) -> str:
     )
 
 
-def _ranked(question: str, text: str) -> list[tuple[float, str]]:
+def _ranked(question: str, text: str) -> list[str]:
+    if len(text.encode()) <= _WINDOW_BYTES:
+        return [text]
     asked = set(terms(question))
     windows = dict.fromkeys(_windows(text))
-    covered = [(len(asked.intersection(terms(each))) / (len(asked) or 1), each) for each in windows]
-    return sorted(covered, key=lambda window: -window[0])
+    return sorted(windows, key=lambda window: -len(asked.intersection(terms(window))))
 
 
 def _windows(text: str) -> list[str]:
     """Whole sentences, in windows of about equal size."""
-    size = len(text.encode())
-    if size <= _WINDOW_BYTES:
-        return [text]
-    target = len(text) / -(-size // _WINDOW_BYTES)
+    target = len(text) / math.ceil(len(text.encode()) / _WINDOW_BYTES)
     windows, start = [], 0
     for first, last in split_bounded(text, 0, len(text)):
         if first > start and (first + last) / 2 - start > target:
