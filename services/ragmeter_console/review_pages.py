@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection, select
 
 from ragmeter.golden.coverage import load_coverage
@@ -21,7 +22,6 @@ router = APIRouter()
 
 _FILTERED = ("app", "question_type", "language", "origin", "difficulty", "persona")
 _CHOICES_OFFERED = 100
-_BUILT_IN_TYPES = {*QuestionType, UNANSWERABLE}
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,22 @@ def queue(visit: Visiting) -> Response:
             query=query,
             carried=query.model_dump(exclude_defaults=True),
             counts=count_by_status(connection, query.app),
-            choices={facet: _values_of(connection, facet) for facet in _FILTERED},
+            choices=_choices(connection),
             apps=app_spans(connection),
         )
 
 
 @router.get("/sample")
-def sample(visit: Visiting, id: str) -> Response:
+def sample(visit: Visiting, id: str, onward: bool = False) -> Response:
     query = read_query(visit.request, QueueQuery)
     with visit.database.read() as connection:
         stored = get_sample(connection, id)
         total, previous, following = _neighbours(connection, query, id)
-        types = _values_of(connection, "question_type")
-        personas = _values_of(connection, "persona")
+        choices = _choices(connection)
+    queue = address("review", **query.model_dump(exclude_defaults=True, exclude={"page"}))
+    # Working down the queue, a reviewer passes what a colleague has decided in the meantime.
+    if onward and stored.sample.review_status is not query.status:
+        return RedirectResponse(following or queue)
     return render(
         visit.request,
         "sample.html",
@@ -67,12 +70,12 @@ def sample(visit: Visiting, id: str) -> Response:
         cards=_cards(stored.sample),
         blank_card=Card(Evidence()),
         is_redacted=has_placeholder(stored.sample.question),
-        own_types={name: name for name in types if name not in _BUILT_IN_TYPES},
-        personas=dict.fromkeys([*visit.settings.dataset.personas, *personas]),
+        types=dict.fromkeys([*QuestionType, UNANSWERABLE, *choices["question_type"]]),
+        personas=dict.fromkeys([*visit.settings.dataset.personas, *choices["persona"]]),
         total=total,
         previous=previous,
         following=following,
-        queue=address("review", **query.model_dump(exclude_defaults=True, exclude={"page"})),
+        queue=queue,
     )
 
 
@@ -91,10 +94,13 @@ def coverage(visit: Visiting) -> Response:
         )
 
 
-def _values_of(connection: Connection, facet: str) -> list[str]:
-    column = samples.c[facet]
-    query = select(column).distinct().where(column.is_not(None)).order_by(column)
-    return list(connection.scalars(query.limit(_CHOICES_OFFERED)))
+def _choices(connection: Connection) -> dict[str, list[str]]:
+    """The values that each filter can take, in one pass over the samples."""
+    rows = connection.execute(select(*(samples.c[facet] for facet in _FILTERED)).distinct()).all()
+    return {
+        facet: sorted({row[column] for row in rows} - {None})[:_CHOICES_OFFERED]
+        for column, facet in enumerate(_FILTERED)
+    }
 
 
 def _neighbours(

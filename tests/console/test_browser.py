@@ -115,6 +115,13 @@ def test_a_slower_reviewer_is_told_and_keeps_their_text(page, console):
     assert stored(console, "a").review_status == "rejected"
 
 
+def test_a_reviewer_passes_what_a_colleague_has_just_decided(page, console):
+    page.goto(f"{console.site}/sample?id=a")
+    console.post("/api/v1/samples/b/reject", json={"revision": 1})
+    press_and_load(page, "a")
+    expect(page.get_by_text("Nothing is waiting for review")).to_be_visible()
+
+
 def test_an_expert_adds_a_question_with_a_passage(page, console):
     page.goto(f"{console.site}/review")
     press(page, "c")

@@ -5,7 +5,9 @@ import { lastReview, remember, samplePath, undo } from "./undo.js";
 const UNANSWERABLE = "unanswerable";
 const { id, next, problems, words, ...opened } = JSON.parse($("#review").dataset.sample);
 const fields = $("#fields").elements;
-const address = location.pathname + location.search;
+// Undo and a reload come back to this very sample.
+const address = location.pathname + location.search.replace("&onward=true", "");
+history.replaceState(null, "", address);
 let revision = opened.revision;
 let isBusy = false;
 let saved = JSON.stringify(changes());
@@ -109,6 +111,7 @@ $("#fields").addEventListener("change", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) $("#approve").click();
 });
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 addEventListener("beforeunload", (event) => {
   if (JSON.stringify(changes()) !== saved) event.preventDefault();
 });

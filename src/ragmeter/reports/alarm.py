@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from ragmeter.drift.detectors import OTHER
 from ragmeter.drift.signals import WHOLE_APP, Signal
@@ -19,16 +18,18 @@ from ragmeter.reports.levels import Level, level_of, window_over
 from ragmeter.reports.overview import answer_signal
 from ragmeter.store.evaluation_counts import Window, app_spans, totals_by_type
 from ragmeter.store.evaluation_search import Answer, AnswerFilters, latest_facets, worst_answers
+from ragmeter.store.evaluation_tables import AnyRow
 from ragmeter.store.monitoring import StoredAlarm
 
 _COMPARED = 4000
+_LATEST = 100
 _SLICES_SHOWN = 5
 _WORST_SHOWN = 10
 _MIX_SHOWN = 12
 # Standard errors by which a slice must be worse than the rest. Many slices are looked at.
 _STANDS_OUT = 3.0
 
-Rows = Sequence[Row[Any]]
+Rows = Sequence[AnyRow]
 
 
 @lru_cache(maxsize=1024)
@@ -36,7 +37,7 @@ def _documents(listed: str) -> list[str]:
     return list(orjson.loads(listed))
 
 
-_FACETS: dict[str, Callable[[Row[Any]], Iterable[str | None]]] = {
+_FACETS: dict[str, Callable[[AnyRow], Iterable[str | None]]] = {
     "question_type": lambda row: [row.question_type],
     "tenant": lambda row: [row.tenant],
     "language": lambda row: [row.language],
@@ -72,6 +73,8 @@ class AlarmView:
     signal: Signal
     filters: AnswerFilters
     chart: Chart
+    # Over the latest answers, while the alarm is open.
+    now: Level | None
     answers_before: int
     answers_since: int
     cause: Diagnosis | None
@@ -96,6 +99,7 @@ def load_alarm(connection: Connection, alarm: StoredAlarm) -> AlarmView:
     baseline = None if is_mix else alarm.baseline
     chart = load_chart(connection, window, signal, only or WHOLE_APP, baseline, [alarm])
     share_scale([chart])
+    latest = [row.bad for row in since if row.bad is not None][:_LATEST]
     diagnoses = _shifts(_diagnosed(before), _diagnosed(since))
     slices = {name: _slices(signal, before, since, values) for name, values in _FACETS.items()}
     return AlarmView(
@@ -103,6 +107,7 @@ def load_alarm(connection: Connection, alarm: StoredAlarm) -> AlarmView:
         signal=signal,
         filters=filters,
         chart=chart,
+        now=_level(signal, latest) if latest and not (alarm.cleared or is_mix) else None,
         answers_before=len(before),
         answers_since=len(since),
         cause=None if is_mix else alarm.cause,
@@ -155,21 +160,18 @@ def _shifts(before: dict[str, float], since: dict[str, float]) -> list[Shift]:
 
 
 def _slices(
-    signal: Signal, before: Rows, since: Rows, values: Callable[[Row[Any]], Iterable[str | None]]
+    signal: Signal, before: Rows, since: Rows, values: Callable[[AnyRow], Iterable[str | None]]
 ) -> list[Slice]:
     """Those with most bad answers beyond the level before the alarm."""
 
     def grouped(rows: Rows) -> dict[str | None, list[float]]:
-        groups = defaultdict(list)
+        groups: dict[str | None, list[float]] = defaultdict(list)
         for row in rows:
             if (bad := row.bad) is not None:
                 groups[None].append(bad)
                 for value in filter(None, values(row)):
                     groups[value].append(bad)
         return groups
-
-    def level(bad: list[float]) -> Level:
-        return level_of(signal, len(bad), len(bad), sum(bad))
 
     earlier, later = grouped(before), grouped(since)
     everything, usual = later.pop(None, []), earlier.get(None, [0.0])
@@ -180,14 +182,18 @@ def _slices(
     return [
         Slice(
             value=str(value),
-            before=level(earlier[value]) if value in earlier else None,
-            since=level(bad),
+            before=_level(signal, earlier[value]) if value in earlier else None,
+            since=_level(signal, bad),
             share_of_answers=len(bad) / len(everything),
             share_of_bad=sum(bad) / all_bad,
             stands_out=_is_worse_than_rest(bad, everything),
         )
         for value, bad in ranked[:_SLICES_SHOWN]
     ]
+
+
+def _level(signal: Signal, bad: list[float]) -> Level:
+    return level_of(signal, len(bad), len(bad), sum(bad))
 
 
 def _is_worse_than_rest(part: list[float], whole: list[float]) -> bool:

@@ -25,7 +25,8 @@ class Doubt:
 def pieces(evaluation: Evaluation) -> list[Piece]:
     """Joined, they are the answer, also where claims overlap or run past its end."""
     answer = evaluation.interaction.answer if evaluation.interaction else ""
-    found, done = [], 0
+    found: list[Piece] = []
+    done = 0
     for claim in sorted(evaluation.claims, key=lambda claim: claim.start):
         start = max(claim.start, done)
         end = max(claim.end, start)

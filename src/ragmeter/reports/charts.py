@@ -1,10 +1,11 @@
 """The geometry of a level over time. Positions are percentages of the plot, so it fits any page."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import pairwise
 
 from sqlalchemy import Connection
 
@@ -13,8 +14,8 @@ from ragmeter.drift.signals import WHOLE_APP, Signal
 from ragmeter.reports.levels import Level, level_of
 from ragmeter.store.evaluation_counts import Window, new_releases, signal_buckets
 
-_ANSWERS_PER_POINT = 60
-_FEWEST_POINTS, _MOST_POINTS = 10, 72
+_ANSWERS_PER_POINT = 50
+_FEWEST_POINTS, _MOST_POINTS = 12, 48
 _RELEASES_MARKED = 8
 _HOUR, _DAY = 3600, 86400
 _TICK_SECONDS = (
@@ -54,9 +55,12 @@ class Chart:
 
     def runs(self) -> list[list[Point]]:
         """The points, split where there was no answer: a line must not bridge a gap."""
-        step = self.points[0].end - self.points[0].start if self.points else 0
-        numbered = groupby(enumerate(self.points), lambda pair: pair[1].start - pair[0] * step)
-        return [[point for _, point in run] for _, run in numbered]
+        runs: list[list[Point]] = []
+        for point in self.points:
+            if not runs or runs[-1][-1].end != point.start:
+                runs.append([])
+            runs[-1].append(point)
+        return runs
 
     def line(self, run: list[Point]) -> str:
         return self._path(self._stretched(run, [point.level.value for point in run]))
@@ -99,23 +103,34 @@ def load_chart(
     baseline: float | None,
     alarms: Sequence[Alarm],
 ) -> Chart:
-    """Thin traffic gets fewer and wider points, so that the line shows more than noise."""
     only = None if question_type == WHOLE_APP else question_type
     buckets = [row for row in signal_buckets(connection, window, signal, only) if row[1]]
+    # Thin traffic gets fewer and wider points, so that the line shows more than noise.
     answers = sum(count for _, count, _, _ in buckets)
     wanted = min(max(answers / _ANSWERS_PER_POINT, _FEWEST_POINTS), _MOST_POINTS)
-    step = math.ceil((window.end - window.start) / window.width / wanted) * window.width
+    edges = _edges(window, wanted, [alarm.since.timestamp() for alarm in alarms])
     merged: dict[int, list[list[float]]] = {}
-    # Steps count back from the end, so that the latest point is a whole one.
     for start, *sums in buckets:
-        end = window.end - (window.end - 1 - start) // step * step
-        merged.setdefault(end, []).append(sums)
+        merged.setdefault(bisect_right(edges, start), []).append(sums)
     points = [
-        Point(end - step, end, level_of(signal, *map(sum, zip(*parts, strict=True))))
-        for end, parts in sorted(merged.items())
+        Point(edges[n - 1], edges[n], level_of(signal, *map(sum, zip(*parts, strict=True))))
+        for n, parts in sorted(merged.items())
     ]
     releases = new_releases(connection, window, _RELEASES_MARKED)
     return Chart(window, signal, points, baseline, alarms, releases)
+
+
+def _edges(window: Window, points: float, changes: Sequence[float]) -> list[int]:
+    """Where points begin and end. None straddles a change, which would blur when it came."""
+    width = window.width
+    step = math.ceil((window.end - window.start) / width / points)
+    inside = [round(time / width) for time in changes if window.start < time < window.end]
+    fixed = sorted({window.start // width, *inside, window.end // width})
+    edges = [window.start]
+    for first, last in pairwise(fixed):
+        parts = max(round((last - first) / step), 1)
+        edges += [(first + (last - first) * part // parts) * width for part in range(1, parts + 1)]
+    return edges
 
 
 def share_scale(charts: Iterable[Chart]) -> None:

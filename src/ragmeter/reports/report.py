@@ -117,12 +117,12 @@ class _Rows:
             first_row = self.per_app.total() + 1
             self.per_app.update(each.app for each in batch)
             self.are_timed &= all(each.time for each in batch)
-            kept = set(map(id, insert_new(self._connection, batch)))
-            renamed = [
-                each.model_copy(update={"id": f"{each.id[:200]} (row {row})"})
-                for row, each in enumerate(batch, first_row)
-                if id(each) not in kept
-            ]
+            kept = {(each.app, each.id) for each in insert_new(self._connection, batch)}
+            renamed = []
+            for row, each in enumerate(batch, first_row):
+                if (each.app, each.id) not in kept:
+                    renamed.append(each.model_copy(update={"id": f"{each.id[:200]} (row {row})"}))
+                kept.discard((each.app, each.id))
             insert_new(self._connection, renamed)
             yield from batch
 

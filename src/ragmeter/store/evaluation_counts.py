@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, case, func, select
+from sqlalchemy import ColumnElement, Connection, Table, case, func, select
 
 from ragmeter.drift.signals import Signal
 from ragmeter.models.evaluation import Status, Tier
@@ -14,6 +14,7 @@ from ragmeter.store.evaluation_tables import (
     DIAGNOSIS_SUMS,
     SIGNAL_SUMS,
     SUMS,
+    AnyRow,
     counts,
     evaluations,
     sightings,
@@ -142,7 +143,7 @@ def totals_by_type(connection: Connection, window: Window) -> dict[str, dict[str
 
 def signal_buckets(
     connection: Connection, window: Window, signal: Signal, question_type: str | None
-) -> Sequence[Row[Any]]:
+) -> Sequence[AnyRow]:
     """Each bucket's start, and the signal's count, weight and badness. None is every type."""
     query = select(counts.c.start, *(func.sum(counts.c[name]) for name in SIGNAL_SUMS[signal]))
     if question_type is not None:

@@ -4,17 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, Row, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from ragmeter.drift.signals import Signal
 from ragmeter.models.base import Label, Record, Time
 from ragmeter.models.evaluation import Evaluation, Status, Tier
 from ragmeter.models.interaction import Feedback, FeedbackKind
 from ragmeter.models.replay import Diagnosis
-from ragmeter.store.evaluation_tables import bodies, evaluations, feedback, key_of, unpack
+from ragmeter.store.evaluation_tables import AnyRow, bodies, evaluations, feedback, key_of, unpack
 from ragmeter.store.evaluations import human_labels
 
 # How many answers of a tier one query looks through.
@@ -129,7 +128,7 @@ def worst_first(connection: Connection, limit: int) -> list[Answer]:
 
 def latest_facets(
     connection: Connection, filters: AnswerFilters, signal: Signal, limit: int
-) -> Sequence[Row[Any]]:
+) -> Sequence[AnyRow]:
     """Where the latest answers came from, newest first, and how `bad` each is on the signal."""
     return connection.execute(
         select(_c.time, _c[signal].label("bad"), _c.diagnosis, _c.documents)
@@ -191,7 +190,7 @@ def _matches(filters: AnswerFilters) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _answers(connection: Connection, rows: Sequence[Row[Any]]) -> list[Answer]:
+def _answers(connection: Connection, rows: Sequence[AnyRow]) -> list[Answer]:
     packed = connection.execute(select(bodies).where(bodies.c.serial.in_(r.serial for r in rows)))
     body_of = {row.serial: row.body for row in packed}
     heard = defaultdict(list)

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -11,6 +12,7 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
+    Row,
     Table,
     Text,
     true,
@@ -20,6 +22,8 @@ from ragmeter.drift.signals import Signal
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.models.replay import Diagnosis
 from ragmeter.store.database import metadata
+
+AnyRow = Row[*tuple[Any, ...]]
 
 # The signals that a single answer has a value of.
 SIGNALS = (

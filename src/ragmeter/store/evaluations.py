@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Table, select
 
 from ragmeter.drift.signals import WHOLE_APP, badness, weight_of
 from ragmeter.models.evaluation import Evaluation
@@ -18,6 +18,7 @@ from ragmeter.store.database import insert_ignoring, upsert
 from ragmeter.store.evaluation_counts import add_counts, add_to, prune_counts
 from ragmeter.store.evaluation_tables import (
     SIGNALS,
+    AnyRow,
     bodies,
     dropped,
     evaluations,
@@ -34,6 +35,7 @@ T = TypeVar("T")
 
 # What a row takes in the tables and indexes, beside its body.
 _ROW_BYTES = 350
+_PAGE_BYTES = 4096
 _DOCUMENTS_INDEXED = 5
 _CHUNK = 1000
 # Bounds the time for which one prune holds the write lock.
@@ -189,9 +191,9 @@ def _columns(evaluation: Evaluation, key: int, body_size: int, now: float) -> di
         # As the monitor names it: a caller's own type must not pass for the whole app.
         "question_type": f"{named}_" if named == WHOLE_APP else named,
         # A sender whose clock runs ahead must not hide its answers in the future.
-        "time": min(asked.timestamp(), now) if asked else now,
+        "time": min(max(asked.timestamp(), 0), now) if asked else now,
         "stored": now,
-        "size": body_size + len(listed) + _ROW_BYTES,
+        "size": _on_disk(body_size) + len(listed) + _ROW_BYTES,
         "status": evaluation.status.value,
         "release": evaluation.release or interaction.release,
         "tenant": tenant,
@@ -203,6 +205,11 @@ def _columns(evaluation: Evaluation, key: int, body_size: int, now: float) -> di
         "hallucination_probability": evaluation.hallucination_probability,
         **{signal: bad.get(signal) for signal in SIGNALS},
     }
+
+
+def _on_disk(size: int) -> int:
+    """A page holds only whole bodies: one of just over half a page takes all of it."""
+    return max(size, _PAGE_BYTES // max(_PAGE_BYTES // (size + 20), 1))
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -224,7 +231,7 @@ def _add_usage(connection: Connection, sizes: Sequence[tuple[str, int]]) -> None
     add_to(connection, usage, [{"tier": tier, "size": size} for tier, size in by_tier.items()])
 
 
-def _next_to_prune(connection: Connection, expiry: float, max_bytes: float) -> list[Row[Any]]:
+def _next_to_prune(connection: Connection, expiry: float, max_bytes: float) -> list[AnyRow]:
     sizes = connection.execute(select(usage).order_by(usage.c.size.desc())).all()
     excess = sum(size for _, size in sizes) - max_bytes
     # The larger tier makes room, so a flood of screened answers leaves the scored ones in place.
@@ -241,7 +248,7 @@ def _next_to_prune(connection: Connection, expiry: float, max_bytes: float) -> l
     return []
 
 
-def _delete(connection: Connection, rows: Sequence[Row[Any]]) -> int:
+def _delete(connection: Connection, rows: Sequence[AnyRow]) -> int:
     """Counts the feedback that went with the rows."""
     serials = [row.serial for row in rows]
     for table in (evaluations, bodies):
