@@ -1,5 +1,6 @@
 """Validates, redacts and encodes what is about to be published."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ from ragmeter.models.interaction import (
 from ragmeter.privacy import Redactor
 from ragmeter.sdk.client import new_id
 from ragmeter.sdk.transport import TOO_LARGE, Refusal
-from ragmeter.streams.topics import FEEDBACK, INTERACTIONS
+from ragmeter.streams.topics import FEEDBACK, INTERACTIONS, Topic
 
 MAX_ITEMS = 10_000
 MAX_NESTING = 32
@@ -65,7 +66,7 @@ def admit_interaction(redactor: Redactor, fields: Any) -> Admitted:
         interaction.id = new_id()
     if not interaction.time:
         interaction.time = datetime.now(UTC)
-    value = INTERACTIONS.encode(interaction)
+    value = _encoded(INTERACTIONS, interaction)
     if len(value) > MAX_INTERACTION_BYTES:
         raise BadInput(TOO_LARGE)
     return interaction.id, INTERACTIONS.key(interaction), value
@@ -78,7 +79,7 @@ def admit_feedback(redactor: Redactor, fields: Any) -> Admitted:
     feedback.app = feedback.app or DEFAULT_APP
     feedback.comment = feedback.comment and redactor.text(feedback.comment)
     feedback.time = feedback.time or datetime.now(UTC)
-    return feedback.interaction_id, FEEDBACK.key(feedback), FEEDBACK.encode(feedback)
+    return feedback.interaction_id, FEEDBACK.key(feedback), _encoded(FEEDBACK, feedback)
 
 
 def _validated(fields: Any, record_type: type[R]) -> R:
@@ -93,6 +94,23 @@ def _validated(fields: Any, record_type: type[R]) -> R:
         return record_type.model_validate(fields)
     except ValidationError as error:
         raise BadInput(describe(error)) from None
+
+
+def _encoded(topic: Topic[R], record: R) -> bytes:
+    try:
+        return topic.encode(record)
+    except ValueError:
+        # JavaScript cuts strings in the middle of a character, and JSON can carry the result.
+        for name, value in record:
+            try:
+                json.dumps(value, ensure_ascii=False, default=_fields_or_text).encode()
+            except UnicodeEncodeError:
+                raise BadInput(f"{name}: holds half of a character (a lone surrogate)") from None
+        raise
+
+
+def _fields_or_text(value: Any) -> Any:
+    return dict(value) if isinstance(value, Record) else str(value)
 
 
 def _is_too_deep(value: Any) -> bool:

@@ -47,7 +47,7 @@ class Assembler:
         self._database = database
         self._redactor = redactor
         self._publisher = publisher
-        self._started = datetime.now(UTC)
+        self._reading_since: datetime | None = None
         self._traces = catalogue.TRACES.counter(registry)
         for outcome in OUTCOMES:
             self._traces.labels(outcome)
@@ -82,8 +82,9 @@ class Assembler:
         """None for a trace that should wait on."""
         now = datetime.now(UTC)
         # Time spent stopped is not time waited: the missing spans may be in the topic.
+        self._reading_since = self._reading_since or now
         settled, expired = (
-            now - wait if now - wait >= self._started else None
+            now - wait if now - wait >= self._reading_since else None
             for wait in (self._settle, self._timeout)
         )
         with self._database.read() as connection:
@@ -129,7 +130,12 @@ def main(settings: Settings) -> None:
     assembler = Assembler(
         settings, open_database(settings), redactor, consumer.publisher, consumer.registry
     )
+
+    async def publish_due() -> None:
+        if consumer.is_ready():
+            await assembler.publish_due()
+
     consumer.subscribe(SPANS, assembler.store)
-    consumer.every(1, assembler.publish_due)
+    consumer.every(1, publish_due)
     consumer.every(60, assembler.forget_old)
     consumer.run()

@@ -11,6 +11,8 @@ from ragmeter.sdk.steps import Contexts, Kind, Step
 # What OpenInference writes in place of content that the app hides.
 HIDDEN = "__REDACTED__"
 
+_KIND = "openinference.span.kind"
+_RETRIEVED = "retrieval.documents."
 _OPENINFERENCE_KINDS: dict[str, Kind] = {
     "RETRIEVER": "retrieval",
     "RERANKER": "rerank",
@@ -45,7 +47,8 @@ _NODE_REPR = re.compile(r"<NodeWithScore\(node=\w+\(id_=([^()]+)\), score=[^()]*
 
 def read_content(step: Step, name: str, attributes: Attributes, lost_attributes: bool) -> None:
     """Fills in the step's kind, and what it was asked, found and answered."""
-    if "openinference.span.kind" in attributes:
+    # The kind may be among the attributes that were dropped.
+    if _KIND in attributes or (lost_attributes and numbered(attributes, _RETRIEVED)):
         _read_openinference(step, name, attributes, lost_attributes)
     else:
         _read_genai(step, name, attributes)
@@ -57,7 +60,7 @@ def read_content(step: Step, name: str, attributes: Attributes, lost_attributes:
 
 
 def _read_openinference(step: Step, name: str, attributes: Attributes, lost: bool) -> None:
-    kind = _OPENINFERENCE_KINDS.get(str(attributes["openinference.span.kind"]).upper())
+    kind = _OPENINFERENCE_KINDS.get(str(attributes.get(_KIND, "RETRIEVER")).upper())
     if kind is None:
         return
     step.kind = kind
@@ -69,34 +72,39 @@ def _read_openinference(step: Step, name: str, attributes: Attributes, lost: boo
     elif kind == "tool":
         step.answer = _tool_result(returned)
     elif kind == "chain" and name.endswith("._postprocess_nodes"):
-        _read_kept_nodes(step, parsed(returned))
+        # LlamaIndex's filters and custom rerankers name the nodes that they keep only here.
+        if (kept := _documents(parsed(returned))) is not None:
+            step.kind, step.contexts = "rerank", kept
     elif kind == "chain":
         step.question, step.history = question_in(parsed(given))
         step.answer = answer_in(parsed(returned))
     else:
         step.question = question_in(attributes.get("reranker.query") or parsed(given))[0]
-        prefix = "retrieval.documents." if kind == "retrieval" else "reranker.output_documents."
-        documents = list(numbered(attributes, prefix).items())
-        step.contexts = [
-            _context({key.removeprefix("document."): value for key, value in document.items()})
-            for _, document in documents
-        ]
-        # At its limit of attributes an SDK drops the oldest, which are the best documents.
-        cut = not documents or documents[0][0] > 0 or "document.content" not in documents[0][1]
-        if cut and (whole := _documents(parsed(returned))) and whole[0]["text"]:
-            step.contexts = whole
-        elif cut and lost:
-            step.flaw = "dropped_attributes"
-        elif not documents and returned == HIDDEN:
-            step.flaw = "hidden_content"
+        _read_found_documents(step, attributes, lost)
 
 
-def _read_kept_nodes(step: Step, returned: Any) -> None:
-    """LlamaIndex's filters and custom rerankers give only the reprs of the nodes they keep."""
-    if isinstance(returned, list):
-        nodes = [_NODE_REPR.fullmatch(str(each)) for each in returned]
-        if all(nodes):
-            step.kind, step.contexts = "rerank", [{"id": node[1]} for node in nodes if node]
+def _read_found_documents(step: Step, attributes: Attributes, lost: bool) -> None:
+    prefix = _RETRIEVED if step.kind == "retrieval" else "reranker.output_documents."
+    documents = numbered(attributes, prefix)
+    step.contexts = [
+        _context({key.removeprefix("document."): value for key, value in document.items()})
+        for document in documents.values()
+    ]
+    # At its limit of attributes an SDK drops the oldest, which are the best documents.
+    is_cut = lost and len(documents.get(0, ())) < max(map(len, documents.values()), default=1)
+    if documents and not is_cut:
+        return
+    returned = attributes.get("output.value")
+    if (whole := _documents(parsed(returned))) is not None:
+        kept = {each["id"]: each for each in step.contexts if each["id"] and each["text"]}
+        step.contexts = [kept.get(each["id"], each) for each in whole]
+    elif is_cut:
+        step.flaw = "dropped_attributes"
+    elif returned == HIDDEN:
+        step.flaw = "hidden_content"
+    elif step.kind == "rerank" and not numbered(attributes, "reranker.input_documents."):
+        # It records no documents at all, which is not the same as keeping none.
+        step.kind, step.question = "chain", ""
 
 
 def _read_genai(step: Step, name: str, attributes: Attributes) -> None:
@@ -114,7 +122,8 @@ def _read_genai(step: Step, name: str, attributes: Attributes) -> None:
         step.flaw = "no_documents" if documents is None else None
     elif step.kind != "llm" and re.search("retriev|search|rerank", entity):
         # A function under OpenLLMetry's @task is known only by its name and what it returns.
-        if (documents := _documents(returned)) is not None:
+        documents = _documents(returned)
+        if documents is not None:
             step.kind = "rerank" if "rerank" in entity else "retrieval"
 
     if documents is not None:
@@ -166,6 +175,8 @@ def _documents(value: Any) -> Contexts | None:
 
 
 def _context(document: Any) -> dict[str, Any]:
+    if isinstance(document, str) and (node := _NODE_REPR.fullmatch(document)):
+        document = {"id": node[1]}
     outer = document if isinstance(document, dict) else {"text": document}
     fields = as_mapping(outer.get("node") or outer.get("kwargs") or outer.get("payload")) | outer
     texts = (fields.get(key) for key in ("content", "page_content", "text"))
@@ -183,10 +194,7 @@ def _context(document: Any) -> dict[str, Any]:
 
 def _drop_hidden(step: Step) -> None:
     if HIDDEN in step.question:
-        step.question = ""
-        # A retrieval's own flaw would rule out the trace, which may give the question elsewhere.
-        if step.kind not in ("retrieval", "rerank"):
-            step.flaw = "hidden_content"
+        step.question, step.question_hidden = "", True
     if HIDDEN in step.answer:
         step.answer = ""
     step.history = [turn for turn in step.history if HIDDEN not in turn["content"]]

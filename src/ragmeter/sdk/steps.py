@@ -23,6 +23,7 @@ class Step:
     start: float
     end: float = 0
     question: str = ""
+    question_hidden: bool = False
     history: Turns = field(default_factory=list)
     answer: str = ""
     contexts: Contexts = field(default_factory=list)
@@ -132,7 +133,8 @@ def _exchange(steps: list[Step], tree: _Tree, shared: dict[str, tuple[int, str]]
     if steps[0].failed or (not answer and any(step.failed for step in steps)):
         flaws.append("failed")
     if not asker:
-        flaws += [*(step.flaw for step in steps), "no_question"]
+        hidden = any(step.question_hidden for step in steps)
+        flaws.append("hidden_content" if hidden else "no_question")
     return Exchange(steps[0].id, fields, next(filter(None, flaws), None))
 
 
@@ -155,7 +157,7 @@ def _sources(steps: list[Step], retrievals: list[Step], tree: _Tree) -> list[Ste
 def _contexts(sources: list[Step], retrievals: list[Step]) -> Contexts:
     """Each once. What a reranker leaves out of a document comes from the retrieval."""
     known = {
-        (name, context[name]): context
+        (name, context[name]): _given(context)
         for step in retrievals
         for context in step.contexts
         for name in ("id", "text")
@@ -164,10 +166,13 @@ def _contexts(sources: list[Step], retrievals: list[Step]) -> Contexts:
     contexts: dict[tuple[Any, Any], dict[str, Any]] = {}
     for context in (context for step in sources for context in step.contexts):
         name = "id" if context.get("id") else "text"
-        given = {key: value for key, value in context.items() if value not in (None, "")}
-        whole = known.get((name, context.get(name)), {}) | given
+        whole = known.get((name, context.get(name)), {}) | _given(context)
         contexts.setdefault((whole.get("id"), whole.get("text")), whole)
     return list(contexts.values())
+
+
+def _given(context: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in context.items() if value not in (None, "")}
 
 
 def _asker(outermost: Step | None, writers: list[Step]) -> Step | None:
