@@ -16,7 +16,7 @@ from ragmeter.text.sentences import split_sentences
 Example = tuple[str, Features, bool]
 
 # The share of true cases that each curve assumes, whatever the share in the data made for it.
-_PRIORS = {"useful": 0.5, "addresses": 0.7, "fits": 0.7, "on_topic": 0.8, "draws_on": 0.5}
+_PRIORS = {"useful": 0.35, "addresses": 0.7, "fits": 0.7, "on_topic": 0.7, "draws_on": 0.5}
 
 
 def fit(models: Models) -> None:
@@ -48,7 +48,7 @@ def _answers(models: Models, pairs: list[tuple[Case, str, bool]]) -> Iterator[Ex
     readings = read_answers(models, [(case.question, answer) for case, answer, _ in pairs])
     for reading, (*_, label) in zip(readings, pairs, strict=True):
         if reading:
-            yield reading.curve, reading.features, label
+            yield from ((curve, features, label) for curve, features in reading.ways.items())
 
 
 def _sentences(models: Models, chosen: list[Case]) -> Iterator[Example]:

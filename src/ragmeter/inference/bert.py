@@ -77,7 +77,7 @@ class BertGraph:
         return self.exact(ops.tanh(self.exact(x, "pooler.dense")), "classifier")
 
     def layer(self, x: Node, name: str, first_only: bool) -> Node:
-        """With `first_only`, it finishes the first token alone, which is all that the head reads."""
+        """With `first_only`, it finishes only the first token, which is all the head reads."""
 
         def linear(role: str, x: Node, part: str, scale: float = 1.0) -> Node:
             product = float_product if first_only and role != "input" else self.product

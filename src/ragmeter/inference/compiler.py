@@ -55,7 +55,8 @@ def compiled_model(
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):
+            # One lock for all models, since each takes over a gigabyte while it is compiled.
+            with FileLock(path.with_name("lock")):
                 if not path.exists():
                     model = None
                     if precision != "exact" and integers_are_faster():

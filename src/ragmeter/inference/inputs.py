@@ -9,7 +9,8 @@ from tokenizers import Encoding, Tokenizer, Truncation
 
 from ragmeter.inference.checkpoint import Checkpoint, Floats
 
-Texts = Sequence[str] | Sequence[tuple[str, str]]
+# Single texts, or pairs.
+Texts = Sequence[str | tuple[str, str]]
 
 _BATCH_TOKENS = 512
 # A row's padding depends on its own length alone, and so its result does not on other rows.
@@ -21,7 +22,7 @@ _TYPES = "embeddings.token_type_embeddings.weight"
 
 
 class Inputs:
-    """The vocabulary's embeddings, most of a multilingual model, stay on disk but for those used."""
+    """The vocabulary's embeddings, most of a multilingual model, are read only as needed."""
 
     def __init__(self, checkpoint: Checkpoint, limit: int) -> None:
         self._weights = checkpoint

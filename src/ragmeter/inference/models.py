@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Models:
-    """Loading raises BadInput for a model that cannot be used, Unavailable for a failed download."""
+    """Loading raises BadInput for an unusable model, and Unavailable for a failed download."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings

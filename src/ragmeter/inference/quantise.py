@@ -6,11 +6,14 @@ weights, and what follows a GELU also has a scale for each token. No scale depen
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ragmeter.inference.checkpoint import Floats
 from ragmeter.inference.runtime import Node, core, floats, ints, ops, ov
+
+Array = NDArray[Any]
 
 _STEPS = 255
 _LARGEST_WEIGHT = 127
@@ -25,13 +28,13 @@ _GELU_ZERO = 32
 class Channels:
     """What each channel of an activation did on the calibration texts."""
 
-    low: Floats
-    high: Floats
-    mean: Floats
-    variance: Floats
+    low: Array
+    high: Array
+    mean: Array
+    variance: Array
 
     @classmethod
-    def of(cls, tokens: Floats) -> "Channels":
+    def of(cls, tokens: Array) -> "Channels":
         return cls(tokens.min(0), tokens.max(0), tokens.mean(0), tokens.var(0))
 
 
@@ -40,9 +43,9 @@ class IntegerProduct:
 
     def __init__(self, channels: dict[str, Channels]) -> None:
         self._channels = channels
-        self._inputs: dict[str, tuple[Node, Floats, Floats]] = {}
+        self._inputs: dict[str, tuple[Node, Array, Array]] = {}
 
-    def __call__(self, name: str, x: Node, weight: Floats, bias: Floats) -> Node:
+    def __call__(self, name: str, x: Node, weight: Array, bias: Array) -> Node:
         seen = self._channels[name]
         if name.endswith(".activated"):
             return _scaled_by_token(x, weight, bias, seen)
@@ -71,20 +74,20 @@ def integers_are_faster() -> bool:
     return any(kernel.startswith("brg") and kernel.lower().endswith("i8") for kernel in kernels)
 
 
-def _best_step(seen: Channels, weight: Floats) -> Floats:
+def _best_step(seen: Channels, weight: Array) -> Array:
     """Coarser steps for the small channels leave more of the weights' range to them."""
     span = (seen.high - seen.low) * _HEADROOM + 1e-6
     power = (weight**2).mean(0)
 
-    def noise(step: Floats) -> float:
+    def noise(step: Array) -> float:
         weight_step = np.abs(weight * step).max(1) / _LARGEST_WEIGHT
         return float(power @ step**2 + (weight_step**2).mean() * (seen.variance / step**2).sum())
 
     return min((np.maximum(span, np.median(span) * floor) / _STEPS for floor in _FLOORS), key=noise)
 
 
-def _scaled_by_token(x: Node, weight: Floats, bias: Floats, seen: Channels) -> Node:
-    size = np.sqrt(np.maximum(seen.high, max(np.median(seen.high), _GELU_MINIMUM)))
+def _scaled_by_token(x: Node, weight: Array, bias: Array, seen: Channels) -> Node:
+    size = np.sqrt(np.maximum(seen.high, max(float(np.median(seen.high)), _GELU_MINIMUM)))
     size /= size.min()
     top = _STEPS - _GELU_ZERO
     x = ops.multiply(x, floats(1 / size[None]))
@@ -105,7 +108,7 @@ def _to_bytes(x: Node, zero: int) -> Node:
     return ops.fake_quantize(x, *ends, _STEPS + 1)
 
 
-def _round_weights(weight: Floats) -> tuple[Floats, Node]:
+def _round_weights(weight: Array) -> tuple[Array, Node]:
     """The weights as rounded, and their node: integers with a scale for each output."""
     scale = np.maximum(np.abs(weight).max(1, keepdims=True), 1e-12) / _LARGEST_WEIGHT
     levels = np.rint(weight / scale).astype(np.int8)

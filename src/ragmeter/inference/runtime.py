@@ -8,8 +8,8 @@ import numpy as np
 # `import openvino` sends a usage event unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
-import openvino.opset15 as ops
+import openvino as ov  # noqa: E402
+import openvino.opset15 as ops  # noqa: E402
 
 __all__ = ["Node", "core", "floats", "ints", "ops", "ov"]
 

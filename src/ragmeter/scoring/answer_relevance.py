@@ -2,43 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from ragmeter.inference import Models
 from ragmeter.scoring.calibration import Features, chances
 from ragmeter.scoring.faithfulness.claims import Statement, find_statements
-from ragmeter.scoring.faithfulness.replies import last_question, polarity
+from ragmeter.scoring.faithfulness.replies import polarity
+from ragmeter.scoring.short_replies import is_polar, is_short, kind_match, opening_reply
 from ragmeter.scoring.windows import best_logits
-from ragmeter.text.quantities import find_quantities
 from ragmeter.text.segments import split_segments
 from ragmeter.text.terms import terms
 
 _MOST_SENTENCES = 60
-_COURTESY_WEIGHT = 0.5
+_COURTESY_WEIGHT = 0.25
 # Sentences this near to the one nearest the question are the answer's core as well.
 _CORE_MARGIN = 0.1
-_ASKS_FIGURE = re.compile(
-    r"\b(?:how (?:many|much|long|old|often|far|big|large|tall|high|fast|soon)|when|(?:what|which) "
-    r"(?:\w+ ){0,3}?(?:year|date|day|time|percent\w*|number|age|price|cost|fee|rate|limit|century))\b"
-    r"|몇|얼마|언제|며칠|(?:연도|년도|날짜|시기|시간|기간|금액|가격|비율|나이|[ ]해|[ ]날|[ ]수)[은는]",
-    re.IGNORECASE,
-)
-_ASKS_NAME = re.compile(
-    r"\b(?:who|whom|whose|where|why)\b|누구|누가|어디|왜|(?:사람|인물|곳|이름)은", re.I
-)
-_ASKS_OPENLY = re.compile(r"\b(?:what|which|how)\b|무엇|무슨|뭐|뭔|어떤|어느|어떻|[은는]$", re.I)
-_STARTS_POLAR = re.compile(
-    r"(?:^|, )(?:is|are|am|was|were|do|does|did|can|could|may|will|would|should|has|have|must)\b",
-    re.IGNORECASE,
-)
-_TIME_WORD = re.compile(
-    r"day\b|\b(?:daily|weekly|monthly|yearly|annually|never|always|free|none|once|twice|now|noon"
-    r"|midnight|tomorrow|immediately|unlimited|after|before|every|week|month|year|hour)"
-    r"|요일|매[일주월년]|무료|즉시|내일|오늘|하루|이틀|사흘|무제한|정오|자정|[한두세네] ",
-    re.IGNORECASE,
-)
 _REFERS_BACK = re.compile(
     r"(?:it|its|they|their|this|these|that|those|he|she|his|her|then|next|after|once|if|otherwise)\b"
     r"|이[는를후때 ]|그[는녀것후러 ]|해당|단,|이후",
@@ -50,13 +30,12 @@ _REFERS_BACK = re.compile(
 class Reading:
     """What the models made of one answer."""
 
-    # The curve that says whether the answer addresses the question, and its features.
-    curve: str
-    features: Features
+    # The features for each curve that can say whether the answer addresses the question.
+    ways: dict[str, Features]
     # The features of each sentence but the one nearest the question.
-    others: list[Features] = field(default_factory=list)
+    others: list[Features]
     # Sentences that say nothing: repeats, and courtesies at a lower weight.
-    filler: float = 0
+    filler: float
 
 
 def answer_relevance(models: Models, pairs: Sequence[tuple[str, str]]) -> list[float | None]:
@@ -65,7 +44,7 @@ def answer_relevance(models: Models, pairs: Sequence[tuple[str, str]]) -> list[f
 
 
 def _score(reading: Reading) -> float:
-    addresses = chances(reading.curve, [reading.features])[0]
+    addresses = max(chances(curve, [features])[0] for curve, features in reading.ways.items())
     on_topic = 1 + chances("on_topic", reading.others).sum()
     focus = on_topic / (1 + len(reading.others) + reading.filler)
     return float(addresses * (1 + focus) / 2)
@@ -103,15 +82,16 @@ def _reading(
     to_question, between = cosines[0, 1:], cosines[1:, 1:] - np.eye(len(sentences))
     segments = [each for each in split_segments(answer) if not each.is_heading]
     replies = sum(polarity(each.text) is not None for each in segments)
-    first = statements[0]
-    is_bare = polarity(answer[first.start : first.end]) is not None
     courtesies = max(len(segments) - len(statements) - replies, 0)
     different = len({each.text for each in statements})
     filler = len(statements) - different + _COURTESY_WEIGHT * courtesies
     filler *= len(sentences) / different
-    if is_bare or first.in_full:
-        kind_match = _kind_match(last_question(question), first.text, is_bare)
-        return Reading("fits", {"logit": logit, "kind_match": kind_match}, [], filler)
+    if is_short(answer, statements):
+        match = kind_match(question, answer[statements[0].start : statements[0].end])
+        return Reading({"fits": {"logit": logit, "kind_match": match}}, [], filler)
+    ways = {"addresses": {"logit": logit, "cosine": float(to_question.max())}}
+    if opening_reply(answer) is not None and is_polar(question):
+        ways["fits"] = {"logit": logit, "kind_match": 1}
     is_core = to_question >= to_question.max() - _CORE_MARGIN
     own_terms = [set(terms(text)) for text in sentences]
     nearest = int(to_question.argmax())
@@ -127,9 +107,7 @@ def _reading(
         for at, (text, statement) in enumerate(sentences.items())
         if at != nearest
     ]
-    return Reading(
-        "addresses", {"logit": logit, "cosine": float(to_question.max())}, others, filler
-    )
+    return Reading(ways, others, filler)
 
 
 def _is_item(answer: str, statement: Statement) -> bool:
@@ -138,17 +116,3 @@ def _is_item(answer: str, statement: Statement) -> bool:
     starts_line = bool(before[1]) or statement.start <= 16
     marker = before[2].strip()
     return marker.endswith("|") or (starts_line and 0 < len(marker) <= 8)
-
-
-def _kind_match(question: str, reply: str, is_bare: bool) -> float:
-    """1 if a short reply is the kind of thing asked for, -1 if it is not, and 0 if unknown."""
-    is_figure = bool(find_quantities(reply) or _TIME_WORD.search(reply))
-    asks_figure, asks_name = _ASKS_FIGURE.search(question), _ASKS_NAME.search(question)
-    is_open = asks_figure or asks_name or _ASKS_OPENLY.search(question)
-    if is_bare:
-        return 1 if _STARTS_POLAR.search(question) or not is_open else -1
-    if asks_figure:
-        return 1 if is_figure else -1
-    if asks_name:
-        return -1 if is_figure else 0.5
-    return 0

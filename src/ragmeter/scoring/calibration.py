@@ -23,4 +23,5 @@ def chances(curve: str, rows: Sequence[Features]) -> NDArray[np.float64]:
     """A logistic regression's probability for each row."""
     weights = _curves()[curve]
     logits = [sum(weights[name] * value for name, value in row.items()) for row in rows]
-    return 1 / (1 + np.exp(-weights["bias"] - np.array(logits, np.float64)))
+    odds: NDArray[np.float64] = np.exp(weights["bias"] + np.array(logits, np.float64))
+    return odds / (1 + odds)

@@ -20,10 +20,11 @@ from ragmeter.models.interaction import ContextKind, Interaction
 from ragmeter.scoring.answer_relevance import answer_relevance
 from ragmeter.scoring.calibration import CURVES
 from ragmeter.scoring.context_use import context_use
+from ragmeter.scoring.correctness import answer_correctness
 from ragmeter.scoring.faithfulness import Faithfulness, FaithfulnessScorer
 from ragmeter.scoring.faithfulness.speech import assertion
 from ragmeter.scoring.question_type import PARAMETERS, QuestionTyper
-from ragmeter.scoring.references import answer_correctness, check_references
+from ragmeter.scoring.recall import check_references
 from ragmeter.scoring.usefulness import (
     USEFUL,
     average_precision,
@@ -164,7 +165,9 @@ class Scorer:
             ]
             scores[Metric.ANSWER_RELEVANCE] = answer_relevance(self._models, pairs)
         if Metric.ANSWER_CORRECTNESS in wanted:
-            scores[Metric.ANSWER_CORRECTNESS] = answer_correctness(self._faithfulness, interactions)
+            scores[Metric.ANSWER_CORRECTNESS] = answer_correctness(
+                self._models, self._faithfulness, interactions
+            )
         if wanted & {Metric.CONTEXT_RECALL, *_NEED_CHUNKS}:
             references = check_references(self._faithfulness, interactions)
             scores[Metric.CONTEXT_RECALL] = [reference.score for reference in references]

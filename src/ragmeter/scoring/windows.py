@@ -19,7 +19,9 @@ _SETTLED_LOGIT = 0.0
 def best_logits(models: Models, pairs: Sequence[tuple[str, str]]) -> list[float]:
     """For each (question, text), the logit of the text's best window."""
     questions = [_shortened(question) for question, _ in pairs]
-    ranked = [_ranked(question, text) for question, (_, text) in zip(questions, pairs, strict=True)]
+    ranked = [
+        ranked_windows(question, text) for question, (_, text) in zip(questions, pairs, strict=True)
+    ]
     best = [-math.inf] * len(pairs)
     for turn in (slice(1), slice(1, _MOST_WINDOWS)):
         reads = [
@@ -43,7 +45,8 @@ def _shortened(question: str) -> str:
     )
 
 
-def _ranked(question: str, text: str) -> list[str]:
+def ranked_windows(question: str, text: str) -> list[str]:
+    """The text's windows, those with the most of the question's terms first."""
     if len(text.encode()) <= _WINDOW_BYTES:
         return [text]
     asked = set(terms(question))
