@@ -38,8 +38,8 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ $labels.app }}: {{ $labels.level }} of {{ $labels.question_type }} answers are
-            faithful, against a {{ if eq $labels.signal "faithfulness" }}baseline{{ else }}floor{{ end }}
+            {{ $labels.app }}: {{ $labels.level }} of {{ $labels.question_type }} answers were
+            faithful at the alarm, against a {{ if eq $labels.signal "faithfulness" }}baseline{{ else }}floor{{ end }}
             of {{ $labels.baseline }}
           description: &since >-
             Since {{ reReplaceAll "\\.[0-9]+| \\+0000" "" (humanizeTimestamp $value) }}.

@@ -36,7 +36,7 @@ tests:
         exp_alerts: &drop
           - exp_labels: {severity: critical, app: help desk, question_type: comparison, signal: faithfulness, release: v2, cause: hallucination, baseline: 90%, level: 50%, console: "http://console"}
             exp_annotations:
-              summary: "help desk: 50% of comparison answers are faithful, against a baseline of 90%"
+              summary: "help desk: 50% of comparison answers were faithful at the alarm, against a baseline of 90%"
               description: "Since 1970-01-01 00:01:30 UTC. Release: v2. Likely cause: hallucination."
               console_url: http://console/alarm?app=help+desk&question_type=comparison&signal=faithfulness
               runbook: docs/runbook.md#ragmeterfaithfulnessdrop
@@ -59,7 +59,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, app: a, question_type: "y", signal: faithfulness_floor, release: v2, cause: unknown, baseline: 60%, level: 30%, console: c}
             exp_annotations:
-              summary: "a: 30% of y answers are faithful, against a floor of 60%"
+              summary: "a: 30% of y answers were faithful at the alarm, against a floor of 60%"
               description: "Since 1970-01-01 00:00:00 UTC. Release: v2. Likely cause: unknown."
               console_url: c/alarm?app=a&question_type=y&signal=faithfulness_floor
               runbook: docs/runbook.md#ragmeterfaithfulnessdrop

@@ -16,6 +16,8 @@ from ragmeter.formats import read_records
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.settings import load_settings
 
+_NOTICES = (Signal.MIX, Signal.SCREEN_WARNING)
+
 
 def command(
     file: Annotated[Path, typer.Argument(help="Evaluations, as `ragmeter evaluate` writes them.")],
@@ -42,9 +44,6 @@ def command(
     bad_rows.finish()
     if check and any(not each.cleared and each.signal not in _NOTICES for each in history.alarms):
         raise typer.Exit(1)
-
-
-_NOTICES = (Signal.MIX, Signal.SCREEN_WARNING)
 
 
 def _as_json(alarm: Alarm) -> dict[str, Any]:

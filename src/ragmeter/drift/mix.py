@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from ragmeter.drift.panel import Change, Rules
 from ragmeter.drift.records import Clearance, Ending
 from ragmeter.drift.sequential import Tally
-from ragmeter.drift.series import Series
+from ragmeter.drift.series import Rule, Series
 from ragmeter.drift.signals import Observation, Signal
 from ragmeter.drift.user_cap import UserCap
+
+# A mix change is not urgent, and the dozen answers that prove one would overstate it.
+_SHORTEST_CHANGE = 100
 
 
 @dataclass(slots=True)
@@ -35,7 +38,7 @@ class Mix:
                 if series.alarm:
                     if series.recovers(series.baseline, is_type, seen, rule):
                         yield Clearance(name, Signal.MIX, "", seen.time, Ending.RECOVERED)
-                elif series.test(is_type, seen.time, rule) and series.strength >= rule.threshold:
+                elif series.test(is_type, seen.time, rule) and _has_moved(series, rule):
                     alarm = series.raise_alarm(app, name, Signal.MIX, seen)
                     # A mix belongs to no scorer.
                     alarm.scorer_version = ""
@@ -75,6 +78,13 @@ class Mix:
         """Its share of all that came before was none."""
         known = next(iter(self.shares.values()), Series())
         return Series(baseline=Tally(known.baseline.count), recent=Tally(known.recent.count))
+
+
+def _has_moved(share: Series, rule: Rule) -> bool:
+    return (
+        share.strength >= rule.threshold
+        and share.trial.evidence.likeliest_run().count >= _SHORTEST_CHANGE
+    )
 
 
 def _normalised(shares: list[float], to: float) -> list[float]:

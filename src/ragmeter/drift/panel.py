@@ -9,7 +9,7 @@ from ragmeter.drift.sequential import TYPES_BUDGET, WHOLE_APP_BUDGET, WHOLE_APP_
 from ragmeter.drift.series import Rule, Series, Watch
 from ragmeter.drift.signals import WHOLE_APP, Observation, Signal
 from ragmeter.drift.user_cap import UserCap
-from ragmeter.models.evaluation import Tier
+from ragmeter.models.evaluation import QuestionType, Tier
 from ragmeter.settings.drift import DriftSettings
 
 Change = Alarm | Clearance
@@ -45,7 +45,11 @@ class Rules:
     @cached_property
     def mix(self) -> Rule:
         # Every answer is an observation of every type's share, so the budget is divided.
-        return replace(self.whole_app, min_effect=self.settings.min_mix_effect)
+        settings = self.settings
+        threshold = settings.false_alarm_answers * (
+            len(QuestionType) + 1 + settings.max_custom_types
+        )
+        return replace(self.one_type, threshold=threshold, min_effect=settings.min_mix_effect)
 
     @cached_property
     def floor(self) -> Tally:
