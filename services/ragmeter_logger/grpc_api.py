@@ -26,7 +26,7 @@ class Servicer:
     def register(self, server: Any) -> None:
         servicer: Any = self
         logger_pb2_grpc.add_LoggerServiceServicer_to_server(servicer, server)
-        trace_service_pb2_grpc.add_TraceServiceServicer_to_server(servicer, server)
+        trace_service_pb2_grpc.add_TraceServiceServicer_to_server(servicer, server)  # type: ignore[no-untyped-call]
 
     async def LogInteractions(
         self, request: logger_pb2.LogInteractionsRequest, context: Any

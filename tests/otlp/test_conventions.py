@@ -225,18 +225,53 @@ def test_a_long_trace_is_split_into_messages_that_kafka_takes():
 
 
 KEYS = st.sampled_from(
-    "id text content metadata node kwargs payload score documents messages role parts type data"
-    " input outputs output answer args chat_history user assistant _id".split()
+    [
+        "id",
+        "text",
+        "content",
+        "metadata",
+        "node",
+        "kwargs",
+        "payload",
+        "score",
+        "documents",
+        "messages",
+        "role",
+        "parts",
+        "type",
+        "data",
+        "input",
+        "outputs",
+        "output",
+        "answer",
+        "args",
+        "chat_history",
+        "user",
+        "assistant",
+        "_id",
+    ]
 )
 SCALARS = KEYS | st.text(max_size=5) | st.integers(-9, 9) | st.floats() | st.booleans()
 STRUCTURES = st.recursive(
     SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3)
 )
 VALUES = STRUCTURES | STRUCTURES.map(json.dumps)
-NAMES = """input.value output.value metadata retrieval.documents.0.document.content user.id
-retrieval.documents.0.document.metadata retrieval.documents.0.document.score gen_ai.input.messages
-llm.input_messages.0.message.content gen_ai.retrieval.documents gen_ai.output.messages
-traceloop.entity.input traceloop.entity.output gen_ai.usage.input_tokens""".split()
+NAMES = [
+    "input.value",
+    "output.value",
+    "metadata",
+    "retrieval.documents.0.document.content",
+    "user.id",
+    "retrieval.documents.0.document.metadata",
+    "retrieval.documents.0.document.score",
+    "gen_ai.input.messages",
+    "llm.input_messages.0.message.content",
+    "gen_ai.retrieval.documents",
+    "gen_ai.output.messages",
+    "traceloop.entity.input",
+    "traceloop.entity.output",
+    "gen_ai.usage.input_tokens",
+]
 KINDS = [openinference(kind) for kind in ("RETRIEVER", "RERANKER", "LLM", "TOOL", "CHAIN")] + [
     {"gen_ai.operation.name": name} for name in ("retrieval", "chat", "execute_tool", "other")
 ]

@@ -88,6 +88,7 @@ def test_prices_dates_and_ids_stay(text):
     [
         ("call me at 4155550132 or 4155550133", "call me at _ or _"),
         ("Phone: 555-0132", "Phone: _"),
+        ("Washington301-555-0132, A415-555-0132", "Washington_, A415-555-0132"),
         ("T.02)123-4567", "T._"),
         ("charge the order to 4111111111111111", "charge the order to _"),
         ("Cancel my order. 415-555-0132", "Cancel my order. _"),

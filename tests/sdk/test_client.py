@@ -137,6 +137,19 @@ def test_results_of_qdrant_and_langchain_are_contexts_as_they_are():
     assert document == {"id": 8, "document_id": "refunds", "text": "text", "score": 0.25}
 
 
+def test_history_may_be_a_frameworks_messages(logger):
+    from langchain_core.messages import HumanMessage
+
+    client = Client(logger.url)
+    in_parts = {"role": "assistant", "content": [{"type": "text", "text": "Hello"}]}
+    client.log("q", history=[HumanMessage("Hi"), in_parts])
+    assert client.flush(60)
+    assert logger.accepted[0]["history"] == [
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "content": "Hello"},
+    ]
+
+
 def test_only_the_task_or_request_of_a_run_is_marked(logger):
     client = Client(logger.url)
 

@@ -44,7 +44,8 @@ def plain_form(text: str) -> str:
 
 def overwrite(text: str, replacements: Iterable[tuple[Match, str]]) -> str:
     """The text with each match, in order, replaced."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for match, replacement in replacements:
         pieces += text[position : match.start], replacement
         position = match.end

@@ -42,6 +42,7 @@ _NUMBER = re.compile(
 _NOT_DIGIT = re.compile(r"[^0-9*]")
 _ID_BEFORE = re.compile(r"[A-Za-z0-9][-_]\Z")
 _TOKEN_BEFORE = re.compile(r"(?:[A-Za-z$€£₩¥]|[0-9]\.)\Z")
+_WORD_BEFORE = re.compile(r"[a-z]{3}")
 _TOKEN_AFTER = re.compile(r"[-_.][0-9]|(?!x[0-9]|ext)[A-Za-z]")
 _AMOUNT_AFTER = re.compile(r" ?(?:원(?![래하해])|won\b|dollars|KRW|USD|%)")
 _ROW_BEFORE, _ROW_AFTER = re.compile(r"[0-9] \Z"), re.compile(r" [0-9]{3}")
@@ -108,8 +109,10 @@ def _is_something_else(found: re.Match[str]) -> bool:
     bare = found[0].isdigit()
     if shape in ("phone", "international") and not bare:
         return False
+    # Scraped text loses spaces, as in "Washington301-555-0132".
+    after_word = not bare and _WORD_BEFORE.search(text[max(0, start - 3) : start])
     return bool(
-        _TOKEN_BEFORE.search(before)
+        (_TOKEN_BEFORE.search(before) and not after_word)
         or _TOKEN_AFTER.match(text, end)
         or cues.REFERENCE.precedes(text, start)
         or (shape == "bare" and (before.endswith("#") or cues.IDENTIFIER.precedes(text, start)))

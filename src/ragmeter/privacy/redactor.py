@@ -168,7 +168,7 @@ def _detector(name: str, pattern: str) -> Detector:
     def detect(text: str) -> list[Match]:
         # RE2 reads UTF-8, which has no lone surrogates.
         return [
-            Match(*found.span(group), name.upper(), found[group])
+            Match(found.start(group), found.end(group), name.upper(), found[group])
             for found in compiled.finditer(text.encode(errors="replace").decode())
             if found[group] and "\0" not in found[group]
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal, TypedDict, Unpack
 
-from ragmeter.sdk.encoding import as_contexts, encode
+from ragmeter.sdk.encoding import as_contexts, as_history, encode
 from ragmeter.sdk.outbox import Outbox, Stats, warn
 from ragmeter.sdk.traffic import RUN, is_run
 from ragmeter.sdk.transport import FEEDBACK, INTERACTIONS, Transport
@@ -23,7 +23,7 @@ class Fields(TypedDict, total=False):
     tenant: str | None
     user: str | None
     scope: Mapping[str, Any] | None
-    history: Iterable[Mapping[str, str]] | None
+    history: Iterable[Any] | None
     reference_answer: str | None
     question_type: str | None
     retrieval_query: str | None
@@ -73,6 +73,8 @@ class Client:
             record: dict[str, Any] = {key: fields.get(key) for key in fields.keys() - unknown}
             if is_run(record.pop("request_headers", None)):
                 record["traffic"] = RUN
+            if history := fields.get("history"):
+                record["history"] = as_history(history)
             record.update(
                 id=interaction_id,
                 time=fields.get("time") or datetime.now(UTC).isoformat(),

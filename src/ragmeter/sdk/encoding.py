@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from ragmeter.sdk.payloads import history_in
+
 
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
@@ -35,6 +37,14 @@ def encode(fields: Mapping[str, Any]) -> bytes:
         lenient = json.dumps(fields, default=_plain)
         text = _STRICT.encode(json.loads(lenient, parse_constant=lambda _: None))
     return text.encode(errors="replace")
+
+
+def as_history(history: Iterable[Any]) -> list[Any]:
+    """Plain turns go as they are. Messages of a framework, or in parts, are made plain."""
+    turns = list(history)
+    if all(isinstance(turn, dict) and isinstance(turn.get("content"), str) for turn in turns):
+        return turns
+    return history_in(turns)
 
 
 def as_contexts(contexts: Any) -> list[Any]:

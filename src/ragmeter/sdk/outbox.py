@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter, deque
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakSet
 
@@ -105,9 +106,7 @@ class Outbox:
     def _start(self) -> None:
         threading.Thread(target=self._run, name="ragmeter", daemon=True).start()
         self._running = True
-        if multiprocessing := sys.modules.get("multiprocessing.util"):
-            # Its child processes end without running `atexit`.
-            multiprocessing.Finalize(self, _drain_all, exitpriority=0)
+        _drain_when_worker_ends(os.getpid())
 
     def _run(self) -> None:
         while batch := self._next_batch():
@@ -169,6 +168,13 @@ class Outbox:
 def _drain_all() -> None:
     for outbox in list(_outboxes):
         outbox._drain()
+
+
+@cache
+def _drain_when_worker_ends(process_id: int) -> None:
+    """A `multiprocessing` worker ends without running `atexit`. Cached, to register once."""
+    if multiprocessing := sys.modules.get("multiprocessing.util"):
+        multiprocessing.Finalize(None, _drain_all, exitpriority=0)
 
 
 def _after_fork() -> None:

@@ -41,7 +41,7 @@ def question_in(value: Any, depth: int = _MAX_DEPTH) -> tuple[str, Turns]:
         for inner in _candidates(value, _QUESTION_KEYS):
             question, history = question_in(inner, depth - 1)
             if question:
-                given = (_history_in(value.get(key)) for key in _HISTORY_KEYS)
+                given = (history_in(value.get(key)) for key in _HISTORY_KEYS)
                 return question, history or next(filter(None, given), [])
     return "", []
 
@@ -78,7 +78,7 @@ def text_in(content: Any) -> str:
     return "".join(part for part in parts if isinstance(part, str))
 
 
-def _history_in(value: Any) -> Turns:
+def history_in(value: Any) -> Turns:
     """Older chains keep their history as (question, answer) pairs."""
     if (turns := turns_in(value)) or not isinstance(value, list):
         return turns

@@ -1,11 +1,13 @@
 """Blocking calls to the logger over HTTP."""
 
+# Sockets would import it on the sending thread, and a fork at that moment leaves it locked.
+import encodings.idna  # noqa: F401
 import http.client
 import json
 import os
 import ssl
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -58,7 +60,7 @@ class Transport:
             self._host = ""
         if not self._host or self._url.scheme not in ("http", "https"):
             raise BadInput("the logger's URL must look like http://host:7410")
-        self._ca_file = ca_file or variable("RAGMETER_ACCESS__CA_FILE") or None
+        self._ca_file = os.fspath(ca_file or variable("RAGMETER_ACCESS__CA_FILE") or "") or None
         self._headers = {"Content-Type": "application/json"}
         if token := (token or variable("RAGMETER_ACCESS__SEND_TOKEN") or "").strip():
             if not (token.isascii() and token.isprintable()):
@@ -118,7 +120,7 @@ class Transport:
     def _request(self, path: str, body: bytes) -> tuple[int, bytes]:
         connection = (
             http.client.HTTPSConnection(
-                self._host, self._port or 443, timeout=_TIMEOUT_SECONDS, context=self._tls
+                self._host, self._port or 443, timeout=_TIMEOUT_SECONDS, context=_tls(self._ca_file)
             )
             if self._url.scheme == "https"
             else http.client.HTTPConnection(self._host, self._port or 80, _TIMEOUT_SECONDS)
@@ -130,12 +132,13 @@ class Transport:
         finally:
             connection.close()
 
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        try:
-            return ssl.create_default_context(cafile=self._ca_file)
-        except OSError as error:
-            raise BadInput(f"cannot read the certificates in {self._ca_file}: {error}") from None
+
+@cache
+def _tls(ca_file: str | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise BadInput(f"cannot read the certificates in {ca_file}: {error}") from None
 
 
 def fits(items_so_far: int, bytes_with_next: int) -> bool:
