@@ -1,5 +1,6 @@
 """`ragmeter index`: builds and updates ragmeter's own Qdrant collection."""
 
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from ragmeter.cli.output import BadRows, Format, print_table, progress, say, wri
 from ragmeter.errors import BadInput
 from ragmeter.retrieval.chunking import CHUNK_CHARACTERS
 from ragmeter.retrieval.location import LOCAL_MODE_CHUNKS, OUTGROWN
-from ragmeter.retrieval.sources import MAX_CHUNK_CHARACTERS, EntryReader
+from ragmeter.retrieval.sources import MAX_CHUNK_CHARACTERS, Entry, EntryReader
 from ragmeter.settings import Settings, load_settings
 
 
@@ -79,7 +80,14 @@ def command(
         file = chunk.file
         return prune or (file is not None and any(map(Path(file).is_relative_to, roots)))
 
-    entries = progress(chain.from_iterable(map(reader.read, paths)), "Indexing")
+    entries: Iterable[Entry] = chain.from_iterable(map(reader.read, paths))
+    if rebuild:
+        entries = list(entries)
+        if bad_rows.count:
+            raise BadInput(
+                "--rebuild would lose the bad rows' chunks, so the index stays as it was"
+            )
+    entries = progress(entries, "Indexing")
     changes = update_index(settings, shared_models(settings.models), entries, is_gone, rebuild)
     _print(changes.model_dump(exclude={"unowned"}), output_format)
     if reader.skipped:

@@ -11,11 +11,12 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from ragmeter.text.terms import terms
+from ragmeter.text.terms import normalise, terms
 
 K1 = 1.2
 B = 0.75
 
+_KOREAN_PHRASE = re.compile("[가-힣][가-힣 ]*")
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -29,8 +30,18 @@ def _term_ids(tokens: Iterable[str]) -> list[int]:
     return [abs(mmh3.hash(token)) for token in tokens]
 
 
+def _own_terms(text: str) -> list[str]:
+    """Stems and, for Korean, every pair of syllables as written. Spacing varies there, and a pair
+    across a space rewards words that stand together."""
+    found = terms(text)
+    for phrase in () if text.isascii() else _KOREAN_PHRASE.findall(normalise(text)):
+        joined = phrase.replace(" ", "")
+        found += [f"+{joined[at : at + 2]}" for at in range(len(joined) - 1)]
+    return found
+
+
 def own_query(text: str) -> list[int]:
-    return sorted(set(_term_ids(terms(text))))
+    return sorted(set(_term_ids(_own_terms(text))))
 
 
 def qdrant_bm25_query(text: str) -> list[int]:
@@ -41,7 +52,7 @@ def qdrant_bm25_query(text: str) -> list[int]:
 
 
 def term_counts(text: str) -> Sparse:
-    counts = Counter(_term_ids(terms(text)))
+    counts = Counter(_term_ids(_own_terms(text)))
     return Sparse(np.fromiter(counts, np.uint32), np.fromiter(counts.values(), np.float32))
 
 
