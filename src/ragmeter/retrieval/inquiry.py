@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
-from ragmeter.models.evaluation import Evaluation
+from ragmeter.models.evaluation import Evaluation, Status
 from ragmeter.models.interaction import Context, ContextKind, Interaction
 from ragmeter.models.replay import Chunk, Hit, Replay, ReplayStatus
 from ragmeter.privacy import PLACEHOLDER, has_placeholder
 from ragmeter.retrieval.corpus import Found, Query, SearchMode
-from ragmeter.retrieval.diagnosis import USEFUL, Search, is_served, looks_answered
+from ragmeter.retrieval.diagnosis import Search, served_evidence
 from ragmeter.retrieval.evidence import contains, same_passage
-from ragmeter.scoring.usefulness import standalone_question
+from ragmeter.scoring.usefulness import USEFUL, standalone_question
 
 # The relevance model is nearly all of a replay's cost. At first it reads only those of this many
 # best hits that production did not serve.
@@ -32,7 +32,8 @@ class Inquiry:
             )
             if context.kind == ContextKind.RETRIEVED
         ]
-        self._is_settled = is_served(evaluation) and looks_answered(evaluation)
+        self.has_evidence = served_evidence(evaluation) is not None
+        self._is_settled = self.has_evidence and evaluation.status != Status.ABSTAINED
         self._hits: list[Hit] = []
         self._unserved: list[Hit] = []
         self._overlap: float | None = None
@@ -88,7 +89,7 @@ class Inquiry:
 
     def further_candidates(self, limit: int) -> list[Hit]:
         """Only to make sure before a gap in the corpus is reported."""
-        if is_served(self.evaluation) or self._missed():
+        if self.has_evidence or self._missed():
             return []
         return self._unserved[_FIRST_LOOK:limit]
 

@@ -9,10 +9,10 @@ from ragmeter.errors import BadInput, RagmeterError
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Context, ContextKind, Interaction
-from ragmeter.models.replay import Chunk, Hit, Leak, Replay, ReplayStatus
+from ragmeter.models.replay import Chunk, Diagnosis, Hit, Leak, Replay, ReplayStatus
 from ragmeter.privacy import Redactor, open_redactor
 from ragmeter.retrieval.corpus import MAX_HITS, Corpus, Found, NoCorpus, Origin, Served
-from ragmeter.retrieval.diagnosis import Search, diagnose, is_served
+from ragmeter.retrieval.diagnosis import Search, diagnose
 from ragmeter.retrieval.inquiry import Inquiry
 from ragmeter.retrieval.payloads import titled_text
 from ragmeter.scoring.usefulness import judge_passages
@@ -79,7 +79,7 @@ class Replayer:
             evaluation = inquiry.evaluation
             if status == ReplayStatus.REPLAYED:
                 evaluation.replay, search = inquiry.outcome()
-                if is_served(evaluation) or search.missed:
+                if inquiry.has_evidence or search.missed:
                     evaluation.answerable = True
             else:
                 evaluation.replay, search = (
@@ -87,7 +87,7 @@ class Replayer:
                     Search(doubt=_NOT_REPLAYED[status]),
                 )
             evaluation.diagnosis, evaluation.diagnosis_evidence = diagnose(evaluation, search)
-            if evaluation.diagnosis == "knowledge_gap":
+            if evaluation.diagnosis == Diagnosis.KNOWLEDGE_GAP:
                 evaluation.answerable = False
 
     @cached_property
