@@ -90,7 +90,9 @@ class Refresher:
         (hits,) = self._corpus.search([query], _SEARCHED)
         candidates = same + [self._redacted(hit.chunk) for hit in hits]
         # An outdated copy in another document must not hide an edit in this one.
-        own = {quote.document_id} if quote.document_id else {*sample.relevant_documents}
+        own = {quote.document_id}
+        if not quote.document_id and quote in sample.relevant_evidence():
+            own = {*sample.relevant_documents}
         candidates = [each for each in candidates if each.document_id in own] or candidates
         if found := holders(text, candidates):
             if len(found) == 1:

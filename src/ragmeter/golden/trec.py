@@ -15,8 +15,8 @@ TOPICS, QRELS = "topics.tsv", "qrels.txt"
 
 def grades_of(sample: Sample) -> dict[str, int]:
     """A judgement on every chunk that the sample names."""
-    negatives = dict.fromkeys(sample.hard_negatives, UNRELATED)
-    return negatives | dict.fromkeys(sample.relevant_chunks, HOLDS_ANSWER) | sample.relevance_scores
+    relevant = dict.fromkeys(sample.relevant_chunks, HOLDS_ANSWER)
+    return relevant | dict.fromkeys(sample.hard_negatives, UNRELATED) | sample.relevance_scores
 
 
 def _token(name: str) -> str:

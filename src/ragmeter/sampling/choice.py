@@ -1,6 +1,5 @@
 """Chooses the topics that add the most to what the dataset covers: greedy facility location."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,11 +12,16 @@ from ragmeter.sampling.topic import Topic, distinct_users
 from ragmeter.sampling.topics import Topics
 
 # Below this similarity a sample says nothing about a question.
-_UNRELATED = 0.4
+_UNRELATED = 0.3
 # From this one on, a candidate is said to stand for the question.
 _RELATED = 0.65
 # What a topic's own sample adds to that of a close neighbour, such as the same for another year.
-_OWN_BONUS = 0.1
+_OWN_BONUS = 0.03
+# A pick goes for volume, weighing topics by their users, or for breadth, by this power of them.
+# Volume alone spends the budget on the commonest subjects; breadth alone can pass one of them over.
+_BREADTH_POWER = 0.1
+_FIRST_FOR_VOLUME = 10
+_VOLUME_TURN = 5
 _POPULAR_USERS = 3
 _FAILING_RATE = 0.3
 _RARE_BOOST = 1.2
@@ -77,6 +81,7 @@ class _Chooser:
         self._apps = np.array([hash(topic.question.app) for topic in self._topics])
         self._numbers = np.array([hash(meaning.wording.numbers) for meaning in topics.meanings])
         self._weights = _weights(self._topics)
+        self._held = sum(each.covers for each in known)
         self._mix = _TypeMix(self._topics, known)
         self._covered = np.full(len(self._topics), _UNRELATED, np.float32)
         self._open = np.ones(len(self._topics), bool)
@@ -86,7 +91,7 @@ class _Chooser:
     def choose(self, count: int) -> list[Choice]:
         trouble = np.array([topic.trouble for topic in self._topics])
         # A gain only falls as picks are made, so an old one is a bound and few need a new look.
-        bounds = np.zeros(len(self._topics))
+        bounds = np.zeros_like(self._weights)
         slots = np.flatnonzero(self._open)
         for start in range(0, len(slots), _BLOCK):
             bounds[slots[start : start + _BLOCK]] = self._gains(slots[start : start + _BLOCK])
@@ -95,7 +100,9 @@ class _Chooser:
         reasons: dict[int, list[Reason]] = {}
         while len(reasons) < count and self._open.any():
             boosts = self._mix.boosts()
-            values = np.where(self._open, bounds * boosts * trouble, -1)
+            held = self._held + len(reasons)
+            for_breadth = held >= _FIRST_FOR_VOLUME and held % _VOLUME_TURN > 0
+            values = np.where(self._open, bounds[:, int(for_breadth)] * boosts * trouble, -1)
             best = int(values.argmax())
             if not is_fresh[best]:
                 values[is_fresh] = -1
@@ -167,12 +174,15 @@ class _Chooser:
 
 
 def _weights(topics: Sequence[Topic]) -> Vectors:
-    """Questions that one user alone asks share that user's weight, so a bot cannot flood."""
+    """Each topic's weight for volume and for breadth.
+
+    Questions that one user alone asks share that user's weight, so that a bot cannot flood.
+    """
     is_lone = [topic.users == 1 and topic.user is not None for topic in topics]
     asked = Counter(topic.user for topic, lone in zip(topics, is_lone, strict=True) if lone)
     return np.array(
         [
-            1 / math.sqrt(asked[topic.user]) if lone else topic.demand
+            [asked[topic.user] ** -0.5] * 2 if lone else [topic.users, topic.users**_BREADTH_POWER]
             for topic, lone in zip(topics, is_lone, strict=True)
         ],
         np.float32,

@@ -2,7 +2,6 @@
 
 import bisect
 import hashlib
-import math
 from collections.abc import Iterable
 
 from pydantic import Field
@@ -58,11 +57,6 @@ class Topic(Record):
     def trouble(self) -> float:
         """From 1 to 4. Few users complain, so one in five counts as all of them."""
         return 1 + self.failure_rate + 2 * min(1, 5 * self.complaints / self.interactions)
-
-    @property
-    def demand(self) -> float:
-        """The root keeps the commonest questions from taking the whole budget."""
-        return math.sqrt(self.users)
 
 
 def distinct_users(topics: Iterable[Topic]) -> int:

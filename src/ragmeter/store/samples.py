@@ -314,7 +314,7 @@ def _columns(sample: Sample) -> dict[str, Any]:
     return {
         **{name: getattr(sample, name) for name in ("id", *_FACETS)},
         **provenance(sample.tenant, sample.source_users),
-        "status": sample.review_status.value,
+        "status": str(sample.review_status),
         "demand": min(sample.selection.users, 1 << 30) if sample.selection else 0,
         "answerable": sample.expects_answer,
         "documents": sample.relevant_documents,
@@ -362,7 +362,7 @@ def _reviewed(sample: Sample, reviewer: str) -> Sample:
     sample.answerable = sample.expects_answer
     if not sample.answerable:
         sample.question_type = UNANSWERABLE
-    if sample.review_status is ReviewStatus.APPROVED:
+    if sample.review_status == ReviewStatus.APPROVED:
         if problems := approval_problems(sample):
             raise InvalidSample(problems)
         sample.likely_false_negatives, sample.review_note = [], None
