@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from ragmeter.golden.relocate import holders
 from ragmeter.models.replay import Chunk
+from ragmeter.settings.experiments import LlmSettings
+from ragmeter.settings.golden import DatasetSettings
 from tests.experiments import conftest as experiments
 from tests.support import export
 from tests.support.samples import make_sample, write_rows
@@ -144,8 +146,8 @@ def test_generate_keeps_only_new_and_supported_questions(
     assert "llm.url" in cli("dataset", "generate").stderr
 
     server = serve(respond)
-    settings.llm.url, settings.llm.model = server.url, "scripted"
-    settings.dataset.personas = {"student": "a student in a hurry"}
+    settings.llm = LlmSettings(url=server.url, model="scripted")
+    settings.dataset = DatasetSettings(personas={"student": "a student in a hurry"})
     export(settings, monkeypatch)
     result = cli("dataset", "generate", "--count", 5, "--style", "formal", "--format", "jsonl")
     assert "1 candidate written" in result.stderr, result.stderr

@@ -78,12 +78,12 @@ def _check_versions(
     retired: Collection[str],
 ) -> Iterator[Finding]:
     quoted = {each.chunk_id: each.document_version for each in sample.relevant_evidence()}
-    used = dict.fromkeys((name, sample.source_version) for name in sample.relevant_documents)
-    used |= dict.fromkeys((e.document_id, e.document_version) for e in sample.relevant_evidence())
+    used = [(each.document_id, each.document_version) for each in sample.relevant_evidence()]
+    used += [(name, sample.source_version) for name in sample.relevant_documents]
     problems, current = {}, set()
     for chunk in (chunks[name] for name in sample.relevant_chunks if name in chunks):
         version = quoted.get(chunk.id) or chunk.document_version
-        used[chunk.document_id or chunk.id, version] = None
+        used.append((chunk.document_id or chunk.id, version))
         latest = newest.get((chunk.tenant, chunk.document_id))
         current.add(latest)
         if latest and version and version != latest:

@@ -69,4 +69,4 @@ def _load_stored(settings: Settings, name: str, everything: bool) -> Dataset | N
             filters = Filters(status=None if everything else ReviewStatus.APPROVED)
             return Dataset([each.sample for each in all_samples(connection, filters)], STORE)
         release = find_release(connection, name)
-        return release and Dataset(release_samples(connection, release), release.name)
+        return Dataset(release_samples(connection, release), release.name) if release else None

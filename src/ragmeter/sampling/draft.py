@@ -52,7 +52,7 @@ def without_leaks(evaluation: Evaluation) -> Evaluation:
     if asked is None or not evaluation.leaks:
         return evaluation
     leaked = {leak.context_id for leak in evaluation.leaks}
-    safe = {
+    safe: dict[str, object] = {
         "answer": "",
         "reference_answer": None,
         "retrieval_query": None,

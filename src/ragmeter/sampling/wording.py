@@ -39,7 +39,7 @@ class Wording:
 
 
 def read_wording(text: str) -> Wording:
-    numbers, stems, fillers, asks = set(), set(), set(), set()
+    numbers, stems, fillers, asks = (set[str]() for _ in range(4))
     for word in words(text):
         stem = _stem(word)
         if word[0].isdigit() or word in _NUMBER_WORDS:

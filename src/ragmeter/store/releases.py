@@ -174,7 +174,8 @@ def _salted(salt: str, body: str) -> str:
 
 
 def _newest(connection: Connection) -> str | None:
-    return connection.scalar(select(releases.c.name).order_by(releases.c.number.desc()).limit(1))
+    names = connection.scalars(select(releases.c.name).order_by(releases.c.number.desc()))
+    return names.first()
 
 
 def _bodies_of(name: str | None) -> Select[str, str, str]:

@@ -155,7 +155,8 @@ def load_example(connection: Connection, topic: Topic) -> Evaluation:
 
 def load_sightings(connection: Connection, keys: Sequence[int]) -> dict[int, Sighting]:
     """Without tenant and user, which `save_sightings` writes along with the topic."""
-    table, found = sampler_sightings.c, {}
+    table = sampler_sightings.c
+    found: dict[int, Sighting] = {}
     for start in range(0, len(keys), _KEYS_PER_QUERY):
         wanted = table.key.in_(keys[start : start + _KEYS_PER_QUERY])
         rows = connection.execute(select(table.key, table.topic, table.complained).where(wanted))

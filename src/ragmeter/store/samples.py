@@ -208,7 +208,7 @@ def revisions(connection: Connection) -> dict[str, int]:
     return {row.id: row.revision for row in rows}
 
 
-def facet_rows(connection: Connection, app: str | None = None) -> Sequence[Row[Any]]:
+def facet_rows(connection: Connection, app: str | None = None) -> Sequence[Row[*tuple[Any, ...]]]:
     """Each sample's status, facets and documents. One that names no app counts for every app."""
     query = select(samples.c.status, samples.c.documents, *(samples.c[name] for name in _FACETS))
     if app is not None:
@@ -285,7 +285,7 @@ _BODIES = select(samples.c.body, samples.c.split, samples.c.revision)
 _STALE = "someone else changed this sample after you opened it: reload it"
 
 
-def _stored(row: Row[Any]) -> StoredSample:
+def _stored(row: Row[*tuple[Any, ...]]) -> StoredSample:
     sample = Sample.model_validate_json(row.body)
     sample.split = row.split
     return StoredSample(sample, row.revision)
