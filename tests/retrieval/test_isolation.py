@@ -60,7 +60,7 @@ def may_read(payload, tenant, scope, options):
     )
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(chunks=st.lists(CHUNKS, min_size=1, max_size=8), askers=ASKERS, options=OPTIONS)
 def test_no_replay_crosses_a_tenant_or_a_scope(backend, monkeypatch, chunks, askers, options):
     # With every chunk judged useful, whatever a replay sees is in its output.

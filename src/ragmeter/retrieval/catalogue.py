@@ -49,7 +49,8 @@ class Catalogue:
     def is_divided(self, collection: Collection | None) -> bool:
         """Whether a question needs a tenant."""
         has_owners = collection is not None and collection.layout.tenant is not None
-        return self.is_per_tenant or has_owners or self.settings.parent_collection is not None
+        has_parents = self.settings.parent_collection or self.settings.parent_tenant_field
+        return self.is_per_tenant or has_owners or bool(has_parents)
 
     def access(
         self, collection: Collection, tenant: str | None, scope: Mapping[str, str]

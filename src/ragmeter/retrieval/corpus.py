@@ -75,7 +75,7 @@ class Served:
 class Origin(Record):
     """What the corpus knows of a served chunk."""
 
-    # Present only if the tenant and scope may read it.
+    # Never present unless the tenant and scope may read it.
     chunk: Chunk | None = None
     # The other tenant who owns the chunk or its document.
     leaked_from: str | None = None

@@ -115,6 +115,8 @@ def _without_evidence(evaluation: Evaluation, search: Search) -> Cause:
     has_others = any(each.kind != ContextKind.RETRIEVED for each in contexts)
     if has_others and evaluation.faithful and _relevance(evaluation, 0) >= _ON_TOPIC:
         return Diagnosis.OK, "The answer is supported by contexts that were not retrieved."
+    if any(each.kind == ContextKind.RETRIEVED and not each.text.strip() for each in contexts):
+        return Diagnosis.UNDETERMINED, "A chunk was logged by its id, and its text was not found."
     if evaluation.status == Status.NO_CLAIMS and _answer(evaluation) and not search.missed:
         return Diagnosis.UNDETERMINED, "The answer claims nothing, as a reply to a greeting does."
     if search.missed:

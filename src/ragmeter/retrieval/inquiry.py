@@ -80,8 +80,6 @@ class Inquiry:
             self._doubt = main.problem
         elif not self._hits:
             self._doubt = "no chunk of the corpus is within this tenant and scope"
-        elif any(not context.text.strip() for context, _ in self.served):
-            self._doubt = "the corpus lacks a chunk that was logged by its id alone"
 
     def first_candidates(self) -> list[Hit]:
         best = self._hits[:_FIRST_LOOK] if self._is_settled else self._unserved[:_FIRST_LOOK]
@@ -89,7 +87,10 @@ class Inquiry:
 
     def further_candidates(self, limit: int) -> list[Hit]:
         """Only to make sure before a gap in the corpus is reported."""
-        if self.has_evidence or self._missed():
+        is_small_talk = (
+            self.evaluation.status == Status.NO_CLAIMS and self._interaction.answer.strip()
+        )
+        if self.has_evidence or is_small_talk or self._missed():
             return []
         return self._unserved[_FIRST_LOOK:limit]
 

@@ -20,14 +20,15 @@ class _Lookup:
     def __init__(
         self, catalogue: Catalogue, collection: Collection, contexts: Sequence[Context]
     ) -> None:
-        ids = {context.id for context in contexts if context.id}
+        self._is_divided = catalogue.is_divided(collection)
+        # Where chunks have no owners, one that came with its text needs no request.
+        ids = {c.id for c in contexts if c.id and (self._is_divided or not c.text.strip())}
         points = collection.with_ids([*ids, *{str(key) for key in map(point_key, ids) if key}])
         self._by_id = _grouped((point.chunk.id, point) for point in points)
         for point in points:
             # Beside an id field, a number could be either kind of id. A UUID is unmistakable.
             if isinstance(point.key, str):
                 self._by_id.setdefault(point.key, [point])
-        self._is_divided = catalogue.is_divided(collection)
         documents = {c.document_id for c in contexts if c.document_id and not self.named(c)}
         siblings = collection.of_documents(list(documents)) if self._is_divided else []
         self._by_document = _grouped((point.chunk.document_id, point) for point in siblings)

@@ -5,12 +5,10 @@ from math import log2
 
 from ragmeter.errors import BadInput
 from ragmeter.models.replay import Chunk
-from ragmeter.models.sample import Sample
+from ragmeter.models.sample import HELPS, HOLDS_ANSWER, Sample
 from ragmeter.retrieval.evidence import labelled_ids
 
 CUTOFFS = (1, 3, 5, 10)
-HOLDS_THE_ANSWER = 3
-HELPS_THE_ANSWER = 2
 # The one score for which lower is better.
 HARD_NEGATIVE_ABOVE = "hard_negative_above"
 
@@ -71,8 +69,8 @@ def sample_scores(
     A retrieved chunk that holds the sample's evidence counts whatever its id is now.
     """
     ids, labels = labelled_ids(sample, retrieved)
-    grades = dict.fromkeys(labels, HOLDS_THE_ANSWER) | sample.relevance_scores
-    helpful = {id_ for id_, grade in grades.items() if grade >= HELPS_THE_ANSWER}
+    grades = dict.fromkeys(labels, HOLDS_ANSWER) | sample.relevance_scores
+    helpful = {id_ for id_, grade in grades.items() if grade >= HELPS}
     scores = ranking_scores(
         ids, grades, cutoffs, relevant=helpful.union(labels), hard_negatives=sample.hard_negatives
     )

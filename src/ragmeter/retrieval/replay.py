@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from ragmeter.errors import BadInput, RagmeterError
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Evaluation, Tier
-from ragmeter.models.interaction import Context, ContextKind, Interaction
+from ragmeter.models.interaction import MAX_INTERACTION_BYTES, Context, ContextKind, Interaction
 from ragmeter.models.replay import Chunk, Diagnosis, Hit, Leak, Replay, ReplayStatus
 from ragmeter.privacy import Redactor, open_redactor
 from ragmeter.retrieval.corpus import MAX_HITS, Corpus, Found, NoCorpus, Origin, Served
@@ -21,6 +21,8 @@ from ragmeter.settings import Settings
 log = logging.getLogger(__name__)
 
 _WARNING_SECONDS = 60
+# With its hits and its contexts' text, an evaluation must still fit in a Kafka record.
+_HIT_CHARACTERS = 20_000
 _NOT_REPLAYED = {
     ReplayStatus.NO_CORPUS: "there is no corpus to replay against",
     ReplayStatus.NO_TENANT: "the interaction has no tenant, so it was not replayed",
@@ -95,10 +97,8 @@ class Replayer:
         return open_redactor(self._settings)
 
     def _redacted(self, chunk: Chunk) -> Chunk:
-        text, title = (
-            self._redacted_text(chunk.text),
-            chunk.title and self._redacted_text(chunk.title),
-        )
+        text = self._redacted_text(chunk.text)[:_HIT_CHARACTERS]
+        title = chunk.title and self._redacted_text(chunk.title)[:_HIT_CHARACTERS]
         is_same = text == chunk.text and title == chunk.title
         return chunk if is_same else chunk.model_copy(update={"text": text, "title": title})
 
@@ -107,6 +107,7 @@ class Replayer:
     ) -> tuple[Interaction, list[Leak]]:
         changed: dict[int, Context] = {}
         leaks = []
+        room = MAX_INTERACTION_BYTES
         for at, origin in origins.items():
             context = interaction.contexts[at]
             if origin.leaked_from:
@@ -115,13 +116,13 @@ class Replayer:
                 )
                 changed[at] = context.model_copy(update={"text": ""})
             elif origin.chunk and not context.text.strip():
-                fields = {
-                    "text": self._redacted_text(origin.chunk.text),
-                    "document_id": context.document_id
-                    or (origin.chunk.document_id or "")[:2048]
-                    or None,
-                }
-                changed[at] = context.model_copy(update=fields)
+                text = self._redacted_text(origin.chunk.text)
+                room -= len(text.encode())
+                document_id = context.document_id or origin.chunk.document_id
+                if room >= 0:
+                    changed[at] = context.model_copy(
+                        update={"text": text, "document_id": document_id and document_id[:2048]}
+                    )
         if not changed:
             return interaction, leaks
         contexts = [changed.get(at, context) for at, context in enumerate(interaction.contexts)]

@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 
 _INDEXED_FIELDS = 64
+# No value is ever empty, so this can stand for having none.
+_NO_VALUE = ""
 
 
 class Snapshot:
@@ -35,7 +37,7 @@ class Snapshot:
             point.passes_filter = passing is None or str(point.key) in passing
         self._passing = np.array([point.passes_filter for point in self._points], bool)
         self._rows_by_key = {str(point.key): row for row, point in enumerate(self._points)}
-        self._fields: dict[FieldPath, dict[str | None, list[int]]] = {}
+        self._fields: dict[FieldPath, dict[str, list[int]]] = {}
         self._matrix = np.zeros((self.size, vectors.size), np.float32)
         self._has_vector = np.zeros(self.size, bool)
         self._sparse: list[Sparse] = []
@@ -93,17 +95,16 @@ class Snapshot:
 
     def _closeness(self, query: Floats, rows: NDArray[np.intp]) -> Floats:
         distance = self.vectors.distance
-        scores: Floats
+        if distance == qdrant.Distance.COSINE:  # Qdrant stores these vectors at unit length.
+            query = query / (np.linalg.norm(query) or 1)
         if distance in (qdrant.Distance.EUCLID, qdrant.Distance.MANHATTAN):
             order = 2 if distance == qdrant.Distance.EUCLID else 1
             scores = -np.linalg.norm(self._matrix[rows] - query, order, axis=1)
-            return scores
-        if distance == qdrant.Distance.COSINE:  # Qdrant stores these vectors at unit length.
-            query = query / (np.linalg.norm(query) or 1)
-        # Copying the allowed rows out pays only when they are few.
-        is_few = len(rows) * 4 < self.size
-        scores = self._matrix[rows] @ query if is_few else (self._matrix @ query)[rows]
-        return scores
+        elif len(rows) * 4 < self.size:  # Copying the allowed rows out pays only when they are few.
+            scores = self._matrix[rows] @ query
+        else:
+            scores = (self._matrix @ query)[rows]
+        return np.asarray(scores, np.float32)
 
     def _best(self, rows: NDArray[np.intp], scores: Floats, limit: int) -> Ranked:
         finite = np.isfinite(scores)
@@ -129,13 +130,13 @@ class Snapshot:
         if index is None:
             index = defaultdict(list)
             for row, point in enumerate(self._points):
-                for value in values_at(point.payload, match.path) or [None]:
+                for value in values_at(point.payload, match.path) or [_NO_VALUE]:
                     index[value].append(row)
             # Callers name the fields of a scope, so there may be no end to them.
             if len(self._fields) >= _INDEXED_FIELDS:
                 self._fields = {}
             self._fields[match.path] = index
-        values = [None] if match.values is None else match.values
+        values = [_NO_VALUE] if match.values is None else filter(None, match.values)
         return [row for value in values for row in index.get(value, ())]
 
 
