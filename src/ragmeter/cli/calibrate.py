@@ -2,7 +2,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import tomlkit
 import typer
@@ -20,7 +20,6 @@ from ragmeter.cli.targets import (
     warn_of_unsent,
 )
 from ragmeter.errors import BadInput
-from ragmeter.evaluator import Evaluator, open_evaluator
 from ragmeter.experiments.agreement import Fit, Judged, fit_threshold
 from ragmeter.experiments.calibration_report import (
     agreement_report,
@@ -40,6 +39,9 @@ from ragmeter.privacy import Redactor, open_redactor
 from ragmeter.retrieval.corpus import SearchMode
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import CONFIG_VARIABLE, load_settings
+
+if TYPE_CHECKING:
+    from ragmeter.evaluator import Evaluator
 
 _ANSWERS_A_BATCH = 32
 
@@ -111,6 +113,8 @@ def scorer(
     mapping: MapOption = None,
 ) -> None:
     """Report the scorer's agreement with people's labels, and fit its threshold to them."""
+    from ragmeter.evaluator import open_evaluator
+
     settings = load_settings()
     labelled = list(read_labels(labels, encoding, mapping)) if labels else console_labels(settings)
     with open_evaluator(settings) as evaluator:
@@ -133,7 +137,7 @@ def scorer(
 
 
 def _probabilities(
-    labelled: Sequence[Labelled], evaluator: Evaluator, redactor: Redactor
+    labelled: Sequence[Labelled], evaluator: "Evaluator", redactor: Redactor
 ) -> Iterator[tuple[Labelled, float | None]]:
     """A stored probability counts only if today's scorer would give it too."""
     stale = []

@@ -19,7 +19,6 @@ from ragmeter.cli.targets import (
     warn_of_unsent,
 )
 from ragmeter.errors import BadInput, Unavailable
-from ragmeter.evaluator import open_evaluator
 from ragmeter.experiments.rows import RunRow
 from ragmeter.experiments.run_file import Journal
 from ragmeter.experiments.runner import Recorder, finished, resumable, scored_rows
@@ -75,7 +74,7 @@ def command(
     """
     check_report_paths(reports or [])
     _check_output(dataset, output, resume)
-    wanted = parse_metrics(metrics)
+    wanted = _metrics(metrics) if metrics else None
     settings = load_settings()
     settings.run.concurrency = concurrency or settings.run.concurrency
     selection = select_samples(settings, dataset, splits or (), encoding, mapping)
@@ -91,6 +90,13 @@ def command(
     show(report, (row.to_json() for row in rows), output_format)
     if all(row.failed for row in rows):
         raise typer.Exit(1)
+
+
+def _metrics(listed: Sequence[str]) -> list[Metric]:
+    names = [name.strip() for part in listed for name in part.split(",")]
+    if unknown := set(names) - set(Metric):
+        raise BadInput(f"unknown metric {min(unknown)}: choose from {', '.join(Metric)}")
+    return list(map(Metric, names))
 
 
 def _check_output(dataset: str, output: Path | None, resume: bool) -> None:
@@ -113,42 +119,44 @@ def _run(
     resume: bool,
 ) -> list[RunRow]:
     samples = selection.samples
-    with open_evaluator(settings) as evaluator:
-        stamp = {
-            "system": system.name,
-            "dataset_version": selection.version,
-            "corpus_version": corpus_version,
-        }
-        earlier = journal.earlier_rows() if resume else ()
-        rows = resumable(earlier, {**stamp, "scorer_version": evaluator.version}, samples)
+    stamp = {
+        "system": system.name,
+        "dataset_version": selection.version,
+        "corpus_version": corpus_version,
+    }
+    rows = resumable(journal.earlier_rows() if resume else (), stamp, samples)
+    if rows:
+        say(f"Resuming: {len(rows)} of {len(samples)} calls are made.")
+    journal.start(list(rows.values()))
+    uses = next((row.test_split_uses for row in rows.values() if row.test_split_uses), None)
+    recorder = Recorder(
+        {**stamp, "test_split_uses": uses or announce_test_use(settings, samples, system)},
+        settings.run.cutoffs,
+        open_redactor(settings),
+        QuestionTyper(settings.scoring).assign,
+        scores_contexts=metrics is not None,
+    )
+
+    def keep(new: Iterable[RunRow], label: str, total: int) -> None:
+        for row in progress(new, label, total):
+            journal.add(row)
+            rows[row.id] = row
+
+    try:
         to_call = [sample for sample in samples if sample.id not in rows]
-        if rows:
-            say(f"Resuming: {len(rows)} of {len(samples)} calls are made.")
-        journal.start(list(rows.values()))
-        uses = next((row.test_split_uses for row in rows.values() if row.test_split_uses), None)
-        recorder = Recorder(
-            {**stamp, "test_split_uses": uses or announce_test_use(settings, samples, system)},
-            settings.run.cutoffs,
-            open_redactor(settings),
-            QuestionTyper(settings.scoring).assign,
-            scores_contexts=metrics is not None,
-        )
+        with closing(system.attempts(to_call)) as attempts:
+            keep(map(recorder.row, attempts), "Calling", len(to_call))
+        if waiting := [rows[sample.id] for sample in samples if rows[sample.id].unscored]:
+            from ragmeter.evaluator import open_evaluator
 
-        def keep(new: Iterable[RunRow], label: str, total: int) -> None:
-            for row in progress(new, label, total):
-                journal.add(row)
-                rows[row.id] = row
-
-        try:
-            with closing(system.attempts(to_call)) as attempts:
-                keep(map(recorder.row, attempts), "Calling", len(to_call))
-            waiting = [row for row in rows.values() if row.unscored]
-            evaluate = partial(evaluator.evaluate, metrics=metrics)
-            keep(scored_rows(waiting, evaluate), "Scoring", len(waiting))
-        except (KeyboardInterrupt, Unavailable):
-            if journal.path:
-                say(f"{len(rows)} calls are kept in {journal.path}. Add --resume to go on.")
-            raise
+            with open_evaluator(settings) as evaluator:
+                resumable(rows.values(), {"scorer_version": evaluator.version}, samples)
+                evaluate = partial(evaluator.evaluate, metrics=metrics)
+                keep(scored_rows(waiting, evaluate), "Scoring", len(waiting))
+    except (KeyboardInterrupt, Unavailable):
+        if journal.path:
+            say(f"{len(rows)} calls are kept in {journal.path}. Add --resume to go on.")
+        raise
     done = finished([rows[sample.id] for sample in samples])
     journal.finish(done)
     return done

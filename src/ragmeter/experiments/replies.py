@@ -100,11 +100,15 @@ def read_reply(question: Interaction, reply: Any, paths: ReplyPaths, seconds: fl
     if isinstance(fields["contexts"], list | tuple):
         fields["contexts"] = [_context(each, paths) for each in fields["contexts"]]
     try:
-        return Interaction.model_validate(
+        interaction = Interaction.model_validate(
             {**question.model_dump(exclude_unset=True), **fields, "latency_seconds": seconds}
         )
+        interaction.model_dump_json()
     except ValidationError as error:
         raise FailedCall(f"the reply is not valid: {describe(error)}") from None
+    except ValueError:
+        raise FailedCall("the reply is not valid Unicode") from None
+    return interaction
 
 
 def _context(context: Any, paths: ReplyPaths) -> dict[str, Any]:
