@@ -38,6 +38,7 @@ class Canary(Collector):
         self._settings = settings
         self._database = database
         self._latest: _Replay | None = None
+        self._has_replayed = False
 
     def replay(self) -> bool:
         """Blocks, and never raises. Returns whether there are scores."""
@@ -50,7 +51,7 @@ class Canary(Collector):
             validation = [sample for sample in samples if split_of(sample) == VALIDATION]
             with open_corpus(self._settings) as corpus:
                 # A corpus that was there and is gone is a failure; one that never was is not.
-                is_due = validation and (self._latest or corpus.exists())
+                is_due = validation and (self._has_replayed or corpus.exists())
                 types = ranking_by_type(corpus, validation) if is_due else {}
         except Exception as error:
             cause = error if isinstance(error, RagmeterError) else where_raised(error)
@@ -58,6 +59,7 @@ class Canary(Collector):
             self._latest = _Replay(dataset)
             return False
         self._latest = _Replay(dataset, types) if types else None
+        self._has_replayed |= bool(types)
         return bool(types)
 
     def repeat(self) -> None:

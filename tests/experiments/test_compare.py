@@ -136,6 +136,14 @@ def test_what_cannot_be_told_does_not_pass(verdict, baseline, candidate, result,
     assert reason in found["text"]
 
 
+def test_one_leak_fails_the_gate_and_a_null_is_no_score(verdict):
+    candidate = fallen(run(), 1, faithfulness=None)
+    assert verdict(run(), candidate)["rows"][0]["samples"] == 89
+    candidate[5]["leaks"] = 1
+    found = verdict(run(), candidate)
+    assert (found["result"], "such as s5" in found["text"]) == ("regression", True)
+
+
 def test_another_corpus_can_be_compared_and_its_cost_is_shown(verdict):
     slow = run(corpus_version="2", latency_seconds=1.5, input_tokens=900)
     found = verdict(run(corpus_version="1", latency_seconds=1.0, input_tokens=500), slow)

@@ -88,6 +88,8 @@ def command(
     report = run_report(rows, _live_traffic(settings, selection.samples))
     write_reports(report, reports or [])
     show(report, (row.to_json() for row in rows), output_format)
+    if output is None and output_format is Format.TABLE:
+        say("To keep a run for `ragmeter compare`, add --output.")
     if all(row.failed for row in rows):
         raise typer.Exit(1)
 

@@ -170,7 +170,7 @@ def to_junit(comparison: Comparison) -> str:
     def case(group: str, name: str) -> Element:
         return SubElement(suite, "testcase", classname=one_line(group), name=one_line(name))
 
-    grounds = case("ragmeter", "the runs are comparable and have enough samples")
+    grounds = case("ragmeter", "the runs are comparable, large enough and free of leaks")
     if gate.obstacles:
         SubElement(grounds, "failure", message=one_line(" ".join(gate.obstacles)))
     for test in gate.tests:

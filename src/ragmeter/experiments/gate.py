@@ -8,7 +8,7 @@ import numpy as np
 
 from ragmeter.errors import BadInput
 from ragmeter.experiments.pairs import Difference, Pair, by_type, difference_of
-from ragmeter.experiments.rows import RunRow, deepest, metrics_of, scale_of
+from ragmeter.experiments.rows import RunRow, deepest, leak_findings, metrics_of, scale_of
 from ragmeter.experiments.statistics import NO_CHANGE, fall_p_value, holm
 from ragmeter.models.evaluation import Metric
 from ragmeter.settings.experiments import RunSettings
@@ -46,7 +46,7 @@ class Gate:
     outcome: Outcome
     metrics: list[str]
     tests: list[GateTest]
-    # Why the runs cannot be compared, or too little can be told from them.
+    # What stands in the way besides the tests, such as too few samples.
     obstacles: list[str]
 
     @property
@@ -64,8 +64,10 @@ def run_gate(
     if mismatches := list(_version_mismatches(baseline, candidate)):
         return Gate(Outcome.INCOMPARABLE, metrics, [], mismatches)
     tests = _tests(pairs, metrics, settings.gate_alpha)
-    obstacles = list(_gaps(baseline, candidate, pairs))
-    if any(test.outcome is Outcome.REGRESSION for test in tests):
+    # One leak is one too many, and needs no statistics.
+    leaks = leak_findings(candidate)
+    obstacles = [*leaks, *_gaps(baseline, candidate, pairs)]
+    if leaks or any(test.outcome is Outcome.REGRESSION for test in tests):
         return Gate(Outcome.REGRESSION, metrics, tests, obstacles)
     obstacles += _doubts(pairs, metrics, settings)
     return Gate(Outcome.INCONCLUSIVE if obstacles else Outcome.PASS, metrics, tests, obstacles)

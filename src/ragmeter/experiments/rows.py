@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
 
 from ragmeter.errors import BadInput
 from ragmeter.models.base import Record
@@ -46,12 +49,14 @@ class RunRow(Record):
     question_type: str = UNTYPED
     # Absent if the reply did not say what was retrieved.
     retrieved: list[str] | None = None
-    scores: dict[str, float] = {}
+    scores: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = {}
     status: Status | None = None
     error: str | None = None
     # The call worked and the scorer or the judge did not, which is not the system's fault.
     scoring_error: str | None = None
     diagnosis: Diagnosis | None = None
+    # How many of the contexts belong to another tenant.
+    leaks: int | None = None
     question: str | None = None
     answer: str | None = None
     reference_answer: str | None = None
@@ -73,6 +78,13 @@ class RunRow(Record):
     test_split_uses: int | None = None
     # Only in an unfinished run: the reply that is yet to be scored.
     unscored: Interaction | None = None
+
+    @field_validator("scores", mode="before")
+    @classmethod
+    def _null_is_no_score(cls, scores: Any) -> Any:
+        if not isinstance(scores, dict):
+            return scores
+        return {metric: score for metric, score in scores.items() if score is not None}
 
     @property
     def failed(self) -> bool:
@@ -152,6 +164,13 @@ def deepest(name: str, metrics: Iterable[str]) -> str | None:
         if base == name and k.isdecimal()
     }
     return max(depths, key=depths.__getitem__, default=None)
+
+
+def leak_findings(rows: Sequence[RunRow]) -> list[str]:
+    ids = [row.id for row in rows if row.leaks]
+    return (
+        [f"Leak: {len(ids)} samples got another tenant's chunk, such as {ids[0]}."] if ids else []
+    )
 
 
 def require_unique_ids(ids: Sequence[str], where: str) -> None:

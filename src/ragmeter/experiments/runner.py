@@ -131,6 +131,7 @@ def _with_scores(row: RunRow, evaluation: Evaluation) -> RunRow:
             "status": evaluation.status if has_status else None,
             "scoring_error": evaluation.error or evaluation.judge_error,
             "diagnosis": evaluation.diagnosis if has_status else None,
+            "leaks": len(evaluation.leaks) or None,
             "scorer_version": evaluation.scorer_version or None,
             "judge_version": evaluation.judge_version,
             "unscored": None,

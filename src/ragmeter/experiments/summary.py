@@ -13,6 +13,7 @@ from ragmeter.experiments.rows import (
     describe_run,
     headline_metrics,
     is_ranking,
+    leak_findings,
     metrics_of,
     scale_of,
     stage_of,
@@ -54,6 +55,7 @@ def _findings(rows: Sequence[RunRow]) -> Iterator[str]:
     )
     for error, count in failures.most_common(_MOST_ERRORS):
         yield f"Failed calls, {count}: {error}"
+    yield from leak_findings(rows)
     unscored = Counter(row.scoring_error for row in rows if row.scoring_error)
     for error, count in unscored.most_common(_MOST_ERRORS):
         yield f"Answers that were not fully scored, {count}: {error}"
