@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ragmeter.models.evaluation import Status
 from ragmeter.models.interaction import Interaction
 from ragmeter.scoring.faithfulness.arithmetic import CALCULATION_TERMS
-from ragmeter.scoring.faithfulness.claims import Statement
+from ragmeter.scoring.faithfulness.claims import Statement, find_statements
 from ragmeter.scoring.faithfulness.evidence import cover, with_records
-from ragmeter.scoring.faithfulness.fields import FieldFindings, Fields
+from ragmeter.scoring.faithfulness.fields import HYPHENATED, FieldFindings, Fields
 from ragmeter.scoring.faithfulness.figures import Figures, check_figures, equivalent_terms
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.vocabulary import FRAMING
 from ragmeter.scoring.faithfulness.wording import Wording
 from ragmeter.text.language import UNDETERMINED, detect_language
+from ragmeter.text.terms import terms
 
 # With this share of its terms in the evidence, a claim is in the evidence's language.
 _SAME_LANGUAGE_COVERAGE = 0.6
@@ -31,6 +33,8 @@ class Alignment:
     # The terms that need support, and those of them that the evidence holds.
     content: set[str]
     covered: set[str]
+    # The words among them that no context holds.
+    novel: set[str]
     is_foreign: bool = False
     # A whole sentence of the contexts, or a short reply from the clause that its question asks for.
     is_quoted: bool = False
@@ -40,7 +44,18 @@ class Alignment:
         return len(self.covered) / max(len(self.content), 1)
 
 
-class Aligner:
+def align(interaction: Interaction) -> list[Alignment] | Status:
+    """The answer's claims beside their evidence, or the reason why there is nothing to score."""
+    statements, has_refusal = find_statements(interaction.question, interaction.answer)
+    if not statements:
+        return Status.ABSTAINED if has_refusal else Status.NO_CLAIMS
+    aligner = _Aligner(interaction)
+    if not aligner.source.passages:
+        return Status.NO_CONTEXT
+    return [aligner.align(statement) for statement in statements]
+
+
+class _Aligner:
     def __init__(self, interaction: Interaction) -> None:
         self.source = Source(interaction)
         self._answer = interaction.answer
@@ -54,6 +69,8 @@ class Aligner:
         sought = wording.terms.difference(equivalents).union(equivalents.values())
         # "Once a month" and "one of them" count nothing.
         sought -= {each.term for each in wording.quantities if each.is_loose and each.number == 1}
+        if "-" in wording.text:
+            sought = self._with_compounds(wording.text, sought)
         content = sought - FRAMING or sought
         if statement.in_full:
             found = source.search(sought | topic) + source.search(sought, limit=2)
@@ -67,9 +84,19 @@ class Aligner:
             unstated = {each.term for each in wording.quantities} - source.places.keys()
             content = content - unstated - (CALCULATION_TERMS if figures.derived else set())
         covered = {term for each in evidence for term in content & each.terms}
+        novel = {term for term in content if term not in source.places and term[0] != "#"}
         fields = self._fields.check(wording) if self._fields else FieldFindings()
         claim = Alignment(
-            statement, wording, source, candidates, evidence, figures, fields, content, covered
+            statement,
+            wording,
+            source,
+            candidates,
+            evidence,
+            figures,
+            fields,
+            content,
+            covered,
+            novel,
         )
         claim.is_foreign = self._is_foreign(claim)
         if evidence and covered == content and not (figures.missing or claim.is_foreign):
@@ -83,6 +110,14 @@ class Aligner:
             if named and named <= self.source.places.keys():
                 return f"{statement.heading}: {statement.text}"
         return statement.text
+
+    def _with_compounds(self, text: str, sought: set[str]) -> set[str]:
+        """The terms with "Wi-Fi" as "wifi", where the contexts write it so."""
+        for first, second in HYPHENATED.findall(text):
+            joined = set(terms(first + second))
+            if joined and joined <= self.source.places.keys():
+                sought = sought.difference(terms(f"{first} {second}")) | joined
+        return sought
 
     @cached_property
     def _language(self) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ragmeter.scoring.faithfulness.replies import affirmed, completed, last_question, polarity
 from ragmeter.scoring.faithfulness.speech import assertion, is_referral
 from ragmeter.text.segments import split_segments
+from ragmeter.text.terms import words
 
 _LABEL = re.compile(r"((?:[^\s:]{1,20} ){0,3}[^\s:]{0,20}[^\s:\d]): (?=(?:\S+ ){4})")
 _PRESENTS = re.compile(
@@ -19,6 +20,7 @@ _IS_SENTENCE = re.compile(
     r"|(?<![입이예에])(?<!입니)[다요]\W*$|[은는이가] |[一-鿿]{6}",
     re.IGNORECASE,
 )
+_EMPTY_WORDS = frozenset("that this it s is all here there you we go are so and".split())
 _FRAGMENT_WORDS = 4
 _SHORT_ITEM_WORDS = 8
 
@@ -51,7 +53,7 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
             continue
         text, refuses = (segment.text, False) if segment.key else assertion(segment.text)
         has_refusal |= refuses
-        if not text or (segment.is_heading and not _heading_asserts(text)):
+        if not _has_content(text) or (segment.is_heading and not _heading_asserts(text)):
             continue
         heading = segment.heading if text.count(" ") < _SHORT_ITEM_WORDS or segment.key else ""
         if not segment.key and (label := _LABEL.match(text)):
@@ -68,6 +70,11 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
         asked, reply = _asked(question), statements[0]
         return [replace(reply, topic=asked, in_full=completed(asked, reply.text))], has_refusal
     return statements, has_refusal
+
+
+def _has_content(text: str) -> bool:
+    """False for "That's it!" and the like."""
+    return len(text) > 30 or any(word not in _EMPTY_WORDS for word in words(text))
 
 
 def _asked(question: str) -> str:

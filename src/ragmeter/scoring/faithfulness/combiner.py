@@ -1,42 +1,38 @@
-"""The fitted parameters: boosted trees for a claim's risk, and the pooling of an answer's claims."""
+"""The fitted parameters: small networks for a claim's risk, and the pooling of an answer's claims."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
-from scipy.special import expit
 
-PARAMETERS = Path(__file__).with_name("parameters.npz")
+from ragmeter.scoring.faithfulness.features import FEATURES, MODEL_FEATURES
+
+PARAMETERS = Path(__file__).with_name("parameters.json")
 Floats = NDArray[np.float64]
-_ROWS_AT_ONCE = 256
+_LARGEST_COUNT = 60
+_SUREST_READING = 0.998
+_SHARED_DOUBT = 0.4
+_MOST_SHARERS = 8
 
 
-@dataclass(frozen=True)
-class Forest:
-    """Full binary trees of one depth: the children of node i are 2i + 1 and 2i + 2."""
+def inputs(rows: Floats) -> Floats:
+    """Rows of FEATURES on the networks' scale: counts as logarithms, readings as log-odds."""
+    counts, readings = rows[:, : -len(MODEL_FEATURES)], rows[:, -len(MODEL_FEATURES) :]
+    readings = readings.clip(1 - _SUREST_READING, _SUREST_READING)
+    return np.hstack(
+        [np.log1p(counts.clip(0, _LARGEST_COUNT)), np.log(readings / (1 - readings)) / 4]
+    )
 
-    features: NDArray[np.int16]
-    thresholds: NDArray[np.float32]
-    leaves: NDArray[np.float32]
 
-    def risks(self, rows: Floats) -> Floats:
-        risks = np.empty(len(rows))
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            block = slice(start, start + _ROWS_AT_ONCE)
-            risks[block] = expit(self._logits(rows[block].astype(np.float32)))
-        return risks
+def prior_shift(claims: int) -> float:
+    """What is added to a claim's log-odds in an answer of this many claims.
 
-    def _logits(self, rows: NDArray[np.float32]) -> Floats:
-        trees, splits = self.features.shape
-        row_starts = np.arange(len(rows))[:, None] * rows.shape[1]
-        nodes = np.zeros((len(rows), trees), dtype=np.intp)
-        for _ in range(splits.bit_length()):
-            at = nodes + np.arange(trees) * splits
-            values = rows.take(row_starts + self.features.take(at))
-            nodes = 2 * nodes + 1 + (values > self.thresholds.take(at))
-        leaves = self.leaves.take(nodes - splits + np.arange(trees) * (splits + 1))
-        return np.asarray(leaves.sum(axis=1, dtype=np.float64))
+    Without it, a faithful answer would be flagged ever more often just for being long.
+    """
+    return -_SHARED_DOUBT * math.log(min(claims, _MOST_SHARERS))
 
 
 def pooled(risks: Floats, decay: float) -> float:
@@ -44,32 +40,52 @@ def pooled(risks: Floats, decay: float) -> float:
 
     An answer's errors come together, so each claim counts `decay` times the riskier one before it.
     """
-    weights = decay ** np.arange(len(risks))
-    return float(-np.expm1(weights @ np.log1p(-np.sort(risks)[::-1].clip(max=1 - 1e-6))))
+    ranked = sorted(risks.tolist(), reverse=True)
+    return 1 - math.prod((1 - risk) ** decay**rank for rank, risk in enumerate(ranked))
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer. A feature that it does not use has weights of 0."""
+
+    weights: Floats
+    biases: Floats
+    outputs: Floats
+    intercept: float
+
+    def risks(self, rows: Floats, shifts: Floats) -> Floats:
+        # einsum, unlike BLAS, starts no threads and gives a row the same sum in any batch.
+        hidden = np.tanh(np.einsum("rf,fh->rh", inputs(rows), self.weights) + self.biases)
+        logits = (hidden * self.outputs).sum(axis=1) + self.intercept + shifts
+        return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 @dataclass(frozen=True)
 class Combiner:
     # From word overlap and exact checks; from those and the model; and without word overlap.
-    screen: Forest
-    full: Forest
-    foreign: Forest
+    screen: Network
+    full: Network
+    foreign: Network
     screen_decay: float
     full_decay: float
+    # For a term, on how many subjects supported claims used it though their contexts did not.
+    free_terms: dict[str, int]
 
     @classmethod
     def load(cls, path: Path = PARAMETERS) -> "Combiner":
-        with np.load(path) as arrays:
-            screen, full, foreign = (
-                Forest(*(arrays[f"{name}_{part}"] for part in ("features", "thresholds", "leaves")))
-                for name in ("screen", "full", "foreign")
-            )
-            return cls(screen, full, foreign, *arrays["decays"].tolist())
+        fields = orjson.loads(path.read_bytes())
+        for name in ("screen", "full", "foreign"):
+            saved = fields[name]
+            weights = np.array([saved["weights"][feature] for feature in FEATURES])
+            arrays = np.array(saved["biases"]), np.array(saved["outputs"])
+            fields[name] = Network(weights, *arrays, saved["intercept"])
+        return cls(**fields)
 
-    def save(self, path: Path) -> None:
-        arrays = {
-            f"{name}_{part}": array
-            for name in ("screen", "full", "foreign")
-            for part, array in vars(getattr(self, name)).items()
+    def to_json(self) -> bytes:
+        fields = {
+            name: vars(value) | {"weights": dict(zip(FEATURES, value.weights, strict=True))}
+            if isinstance(value, Network)
+            else value
+            for name, value in vars(self).items()
         }
-        np.savez_compressed(path, decays=[self.screen_decay, self.full_decay], **arrays)
+        return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)

@@ -1,10 +1,15 @@
 """What can be seen of a claim's support without a model, as numbers.
 
-A claim's features depend on the claim and the contexts, never on the answer's length or task.
+A claim's features depend on the claim, the contexts and the question, not on the other claims.
 """
 
+import math
 import re
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ragmeter.scoring.faithfulness.alignment import Alignment
 from ragmeter.scoring.faithfulness.edits import count_edits, count_opposites, negation_differs
@@ -16,6 +21,8 @@ from ragmeter.text.terms import terms
 # Each feature, with the way it may move the risk: up (1), down (-1) or either (0).
 EXACT_FEATURES = {
     "words": 0,
+    "evidence_words": 0,
+    "source_has_fields": 0,
     "is_fragment": 0,
     "figures_stated": 0,
     "figures_missing": 1,
@@ -27,6 +34,7 @@ EXACT_FEATURES = {
 OVERLAP_FEATURES = {
     "figure_displacement": 1,
     "figure_clause_displacement": 1,
+    "novel_weight": 1,
     "novel_terms": 1,
     "novel_share": 1,
     "unknown_terms": 1,
@@ -63,8 +71,18 @@ _NAME = re.compile(r"[a-z,] ([A-Z][A-Za-z]+)")
 _NOTHING = Wording("")
 
 
-def describe(claim: Alignment) -> list[float]:
-    """The values of EXACT_FEATURES and OVERLAP_FEATURES, in order."""
+def feature_rows(claims: Sequence[Alignment], free_terms: Mapping[str, int]) -> NDArray[np.float64]:
+    """A row of FEATURES for each claim. The model's two are 0 until it has read the claim."""
+    rows = [_describe(claim, free_terms) for claim in claims]
+    return np.array(rows, dtype=np.float64).reshape(len(claims), len(FEATURES))
+
+
+def novel_weight(claim: Alignment, free_terms: Mapping[str, int]) -> float:
+    """The count of novel terms, less for those that writers often add without adding a fact."""
+    return math.fsum([1 / (1 + free_terms.get(term, 0) / 4) for term in claim.novel])
+
+
+def _describe(claim: Alignment, free_terms: Mapping[str, int]) -> list[float]:
     figures, fields, wording = claim.figures, claim.fields, claim.wording
     best = claim.evidence[0].wording if claim.evidence else _NOTHING
     words, sequence = wording.words, wording.sequence
@@ -73,6 +91,8 @@ def describe(claim: Alignment) -> list[float]:
         added = added.difference(*(each.wording.words for each in claim.evidence))
     return [
         len(words),
+        sum([each.segment.text.count(" ") + 1 for each in claim.evidence]),
+        claim.source.has_fields,
         bool(claim.statement.in_full),
         figures.stated,
         len(figures.missing),
@@ -82,6 +102,7 @@ def describe(claim: Alignment) -> list[float]:
         figures.derived,
         figures.displacement,
         figures.clause_displacement,
+        novel_weight(claim, free_terms),
         *_novelty(claim, sequence),
         *_coverage(claim, sequence),
         *count_edits(sequence, best.sequence, claim.source),
@@ -95,13 +116,13 @@ def describe(claim: Alignment) -> list[float]:
         fields.unknown,
         fields.unbacked,
         fields.wrong_days,
+        *[0] * len(MODEL_FEATURES),
     ]
 
 
 def _novelty(claim: Alignment, sequence: list[str]) -> list[float]:
     """Novel terms are not in the contexts; unknown ones are not in the question, nor like any."""
-    source, wording = claim.source, claim.wording
-    novel = {term for term in claim.content if term not in source.places and term[0] != "#"}
+    source, wording, novel = claim.source, claim.wording, claim.novel
     if not novel:
         return [0] * 7
     unknown = {

@@ -13,13 +13,13 @@ from ragmeter.text.terms import terms, word_terms
 # A negation reaches to the next of these.
 _SCOPE_BREAK = re.compile(
     r";|\b(?:but|however|although|though|while|whereas|yet|despite|which)\b"
-    r"|(?:,|\band) (?=(?:it|they|the \w+|there|is|are|has|have|does|do|offers?|provides?) )"
+    r"|(?:,|\band) (?=(?:its?|they|their|the \w+|there|is|are|has|have|does|do|offers?|provides?) )"
     r"|(?<=지만|으나|는데)|(?<=[고며]) |\blots? of\b|(?<=available),",
     re.IGNORECASE,
 )
 _NEGATED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| un)|[가-힣]")
 _UNCERTAIN = re.compile(r"information|unknown|unclear|specif|mention|listed|not provided|정보")
-_HYPHENATED = re.compile(r"\b(\w{1,20})-(\w{1,20})")
+HYPHENATED = re.compile(r"\b([A-Za-z]{1,20}+)-([A-Za-z]{1,20})")
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY = re.compile(
     rf"({'|'.join(_DAYS)})s?(?: ?(?:to|through|thru|until|[-–]) ?({'|'.join(_DAYS)}))?"
@@ -67,7 +67,7 @@ class Fields:
 
     def check(self, claim: Wording) -> FieldFindings:
         findings = FieldFindings()
-        text = _HYPHENATED.sub(r"\1\2 \1 \2", claim.text) if "-" in claim.text else claim.text
+        text = HYPHENATED.sub(r"\1\2 \1 \2", claim.text) if "-" in claim.text else claim.text
         if not self._triggers.isdisjoint(claim.terms if text == claim.text else terms(text)):
             for scope in _SCOPE_BREAK.split(text):
                 negation = negation_at(scope)

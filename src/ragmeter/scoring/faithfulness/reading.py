@@ -17,12 +17,38 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _SHORT_PREMISE = 250
+# The model reads the claims that the screen doubts, and others while their bytes fit the budget.
+_DOUBTFUL_RISK = 0.15
+_BUDGET = 640
+_MOST_READ = 100
 # A claim this short, with so little of it in the evidence, may be a rewording that terms miss.
 _REWORDED_TERMS = 8
 _REWORDED_COVERAGE = 0.5
 _REWORDED_POOL = 40
 # A second passage joins the nearest if its cosine comes this close.
 _NEAR_ENOUGH = 0.1
+
+
+def is_readable(claim: Alignment) -> bool:
+    """A quotation needs no model, and the model cannot do arithmetic."""
+    return claim.is_foreign or not (claim.is_quoted or claim.figures.derived)
+
+
+def choose_for_reading(claims: Sequence[Alignment], risks: NDArray[np.float64]) -> list[int]:
+    """Which of an answer's claims to read: all of a short answer, and the riskiest of a long one."""
+    foreign = [at for at, claim in enumerate(claims) if claim.is_foreign]
+    chosen: list[int] = []
+    budget = _BUDGET
+    for at in np.argsort(-risks, kind="stable").tolist():
+        claim = claims[at]
+        if claim.is_foreign or not is_readable(claim):
+            continue
+        texts = (claim.wording.text, *(each.segment.text for each in claim.evidence))
+        cost = sum(len(text.encode(errors="replace")) for text in texts)
+        if not chosen or cost <= budget or risks[at] >= _DOUBTFUL_RISK:
+            chosen.append(at)
+            budget -= cost
+    return foreign + chosen[:_MOST_READ]
 
 
 def read(claims: Sequence[Alignment], models: Models) -> NDArray[np.float64]:

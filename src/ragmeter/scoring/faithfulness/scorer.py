@@ -9,25 +9,25 @@ import numpy as np
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Claim, Status, Tier, Verdict
 from ragmeter.models.interaction import Interaction
-from ragmeter.scoring.faithfulness.alignment import Aligner, Alignment
-from ragmeter.scoring.faithfulness.claims import find_statements
-from ragmeter.scoring.faithfulness.combiner import PARAMETERS, Combiner, Floats, pooled
-from ragmeter.scoring.faithfulness.features import FEATURES, describe
-from ragmeter.scoring.faithfulness.reading import read
+from ragmeter.scoring.faithfulness.alignment import Alignment, align
+from ragmeter.scoring.faithfulness.combiner import Combiner, Floats, pooled, prior_shift
+from ragmeter.scoring.faithfulness.features import feature_rows
+from ragmeter.scoring.faithfulness.reading import choose_for_reading, read
 from ragmeter.settings.faithfulness import FaithfulnessSettings
 from ragmeter.text.quantities import ADDRESS, PLACEHOLDER
 
-# The model reads an answer's riskiest claims, and any other whose risk on the screen is doubtful.
-_ALWAYS_READ = 2
-_DOUBTFUL_RISK = 0.08
-_MOST_READ = 100
-_CERTAIN_RISK = 0.97
-_ANSWERS_AT_ONCE = 64
+# Raise it when a change to the code changes verdicts and the parameters stay.
+_REVISION = 1
+_QUOTED_RISK = 0.01
+_INVENTED_IDENTIFIER_RISK = 0.97
+_CONFLICTING_FIGURE_RISK = 0.65
+# The model wants many pairs a call; the screen is quickest when it holds few objects at a time.
+_ANSWERS_AT_ONCE = {Tier.FULL: 64, Tier.SCREEN: 4}
 
 
 @dataclass(frozen=True)
 class Faithfulness:
-    """All but `status` is absent unless it is `scored`, and on the screen across languages."""
+    """Only a `scored` answer has the other fields, and on the screen only within one language."""
 
     status: Status
     faithful: bool | None = None
@@ -36,40 +36,24 @@ class Faithfulness:
     claims: list[Claim] = field(default_factory=list)
 
 
-def align(interaction: Interaction) -> list[Alignment] | Status:
-    """The answer's claims beside their evidence, or the reason why there is nothing to score."""
-    statements, has_refusal = find_statements(interaction.question, interaction.answer)
-    if not statements:
-        return Status.ABSTAINED if has_refusal else Status.NO_CLAIMS
-    aligner = Aligner(interaction)
-    if not aligner.source.passages:
-        return Status.NO_CONTEXT
-    return [aligner.align(statement) for statement in statements]
-
-
-def feature_rows(claims: Sequence[Alignment]) -> Floats:
-    """A row of FEATURES for each claim; the model's two stay 0 until it has read the claim."""
-    return np.array([[*describe(claim), 0, 0] for claim in claims], dtype=np.float64).reshape(
-        len(claims), len(FEATURES)
-    )
-
-
 class FaithfulnessScorer:
     def __init__(
         self, settings: FaithfulnessSettings, models: Models, combiner: Combiner | None = None
     ) -> None:
+        """`combiner` replaces the shipped parameters, for cross-validation."""
         self._threshold = settings.threshold
         self._models = models
         self._combiner = combiner or Combiner.load()
-        digest = hashlib.sha256(PARAMETERS.read_bytes()).hexdigest()[:8]
-        self.version = f"{digest}@{settings.threshold:g}"
+        digest = hashlib.sha256(self._combiner.to_json()).hexdigest()[:8]
+        self.version = f"{_REVISION}.{digest}@{settings.threshold}"
 
     def check(self, interactions: Sequence[Interaction], tier: Tier) -> list[Faithfulness]:
         """Checks each `answer` against its `contexts`. The screen loads no model."""
+        size = _ANSWERS_AT_ONCE[tier]
         return [
             result
-            for start in range(0, len(interactions), _ANSWERS_AT_ONCE)
-            for result in self._check(interactions[start : start + _ANSWERS_AT_ONCE], tier)
+            for start in range(0, len(interactions), size)
+            for result in self._check(interactions[start : start + size], tier)
         ]
 
     def _check(self, interactions: Sequence[Interaction], tier: Tier) -> list[Faithfulness]:
@@ -80,69 +64,63 @@ class FaithfulnessScorer:
             start = len(claims)
             claims += answer if isinstance(answer, list) else []
             spans.append(slice(start, len(claims)))
-        rows = feature_rows(claims)
-        risks = self._combiner.screen.risks(rows)
+        sizes = [span.stop - span.start for span in spans]
+        shifts = np.array([prior_shift(size) for size in sizes for _ in range(size)])
+        rows = feature_rows(claims, self._combiner.free_terms)
+        risks = self._combiner.screen.risks(rows, shifts)
         if tier is Tier.FULL:
             chosen = [
-                span.start + at for span in spans for at in _to_read(claims[span], risks[span])
+                span.start + at
+                for span in spans
+                for at in choose_for_reading(claims[span], risks[span])
             ]
-            self._read(claims, rows, risks, chosen)
+            if chosen:
+                doubted = [claims[at] for at in chosen]
+                rows[chosen, -2:], risks[chosen] = self._read(doubted, rows[chosen], shifts[chosen])
         return [
-            self._judge(answer, rows[span], risks[span], tier)
+            self._judge(answer, risks[span], rows[span, -1], tier)
             if isinstance(answer, list)
             else Faithfulness(answer)
             for answer, span in zip(answers, spans, strict=True)
         ]
 
-    def _read(
-        self, claims: list[Alignment], rows: Floats, risks: Floats, chosen: list[int]
-    ) -> None:
-        if not chosen:
-            return
-        rows[chosen, -2:] = read([claims[at] for at in chosen], self._models)
-        risks[chosen] = self._combiner.full.risks(rows[chosen])
-        foreign = [at for at in chosen if claims[at].is_foreign]
-        rows[foreign, :-2] = feature_rows([claims[at] for at in foreign])[:, :-2]
-        risks[foreign] = self._combiner.foreign.risks(rows[foreign])
+    def _read(self, claims: list[Alignment], rows: Floats, shifts: Floats) -> tuple[Floats, Floats]:
+        """The model's readings, and the risks that follow from them."""
+        combiner = self._combiner
+        readings = read(claims, self._models)
+        is_foreign = [claim.is_foreign for claim in claims]
+        # Reading has found the foreign claims their evidence, and checked their figures against it.
+        rows[is_foreign] = feature_rows([each for each in claims if each.is_foreign], {})
+        rows[:, -2:] = readings
+        risks = combiner.foreign.risks(rows, shifts), combiner.full.risks(rows, shifts)
+        return readings, np.where(is_foreign, *risks)
 
     def _judge(
-        self, claims: list[Alignment], rows: Floats, risks: Floats, tier: Tier
+        self, claims: list[Alignment], risks: Floats, contradictions: Floats, tier: Tier
     ) -> Faithfulness:
         if tier is Tier.SCREEN and any(claim.is_foreign for claim in claims):
             return Faithfulness(Status.SCORED)
-        risks = np.array([_settled(claim, risk) for claim, risk in zip(claims, risks, strict=True)])
+        risks = np.array(list(map(settled, claims, risks.tolist())))
         decay = self._combiner.full_decay if tier is Tier.FULL else self._combiner.screen_decay
         probability = round(pooled(risks, decay), 4)
         faithful = probability < self._threshold
         # Where doubts add up to an unfaithful answer, the most doubtful claim carries the verdict.
-        failed = (risks >= min(self._threshold, risks.max())) & (not faithful)
-        judged = [
-            _claim(claim, risk, has_failed, row[-1])
-            for claim, risk, has_failed, row in zip(
-                claims, risks.tolist(), failed, rows, strict=True
-            )
-        ]
-        return Faithfulness(Status.SCORED, faithful, probability, float(1 - failed.mean()), judged)
+        failing = 2 if faithful else min(self._threshold, risks.max())
+        failed = (risks >= failing).tolist()
+        judged = list(map(_claim, claims, risks.tolist(), failed, contradictions.tolist()))
+        score = failed.count(False) / len(failed)
+        return Faithfulness(Status.SCORED, faithful, probability, score, judged)
 
 
-def _to_read(claims: list[Alignment], risks: Floats) -> list[int]:
-    foreign = [at for at, claim in enumerate(claims) if claim.is_foreign]
-    ranked = [
-        at
-        for at in np.argsort(-risks, kind="stable").tolist()
-        if not (claims[at].is_foreign or claims[at].is_quoted)
-    ]
-    doubtful = [at for at in ranked[_ALWAYS_READ:_MOST_READ] if risks[at] >= _DOUBTFUL_RISK]
-    return foreign + ranked[:_ALWAYS_READ] + doubtful
-
-
-def _settled(claim: Alignment, risk: float) -> float:
-    """The risk, but for what needs no estimate: a quotation, or an invented address or number."""
+def settled(claim: Alignment, risk: float) -> float:
+    """The risk, bounded by the exact checks, which no reading by the model may overrule."""
     if claim.is_quoted:
-        return min(risk, 1 - _CERTAIN_RISK)
-    kinds = (quantity.kind for quantity in claim.figures.missing)
-    if any(kind == ADDRESS or kind.startswith(PLACEHOLDER) for kind in kinds):
-        return max(risk, _CERTAIN_RISK)
+        return min(risk, _QUOTED_RISK)
+    missing = claim.figures.missing
+    if any(each.kind == ADDRESS or each.kind.startswith(PLACEHOLDER) for each in missing):
+        return max(risk, _INVENTED_IDENTIFIER_RISK)
+    if missing and claim.figures.conflicting:
+        return max(risk, _CONFLICTING_FIGURE_RISK)
     return risk
 
 

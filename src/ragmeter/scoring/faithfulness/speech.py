@@ -160,5 +160,5 @@ def assertion(sentence: str) -> tuple[str, bool]:
         kept = [part for part in parts if not _is_courtesy(part)]
         text = ", ".join(kept) if _CONTRAST.search(text) else ""
     if _ATTRIBUTION_SIGN.search(text.lower()):
-        text = _ATTRIBUTION.sub("", text).strip(" ,")
+        text = _ATTRIBUTION.sub("", text).strip(" ,:")
     return (text if any(map(str.isalnum, text)) else ""), refuses
