@@ -58,7 +58,7 @@ def test_an_approval_must_pass_the_rules_and_a_rejection_need_not(connection):
     with pytest.raises(InvalidSample) as refusal:
         samples.save_review(connection, sample, 1, "kim")
     assert [each.rule for each in refusal.value.findings] == ["redacted_value", "missing_chunk"]
-    samples.save_review(connection, sample.model_copy(update={"review_status": "rejected"}), 1, "k")
+    samples.save_review(connection, make_sample("a", " ", review_status="rejected"), 1, "k")
 
 
 def test_documents_follow_the_grades(connection):

@@ -61,6 +61,11 @@ def test_each_type_is_divided_by_the_shares():
     assert [counts["rare", name] for name in SHARES] == [6, 2, 2]
 
 
+def test_a_few_samples_of_many_types_still_fill_every_split():
+    samples = [make_sample(f"s{n}", question_type=f"type{n}") for n in range(10)]
+    assert {sample.split for sample in split(samples)} == SHARES.keys()
+
+
 def test_a_paraphrase_joins_its_like_and_a_bridge_stays_out(run):
     samples = [
         make_sample("a", "How do I reset my password?", split="validation"),

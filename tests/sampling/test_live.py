@@ -154,6 +154,17 @@ def test_an_erasure_during_a_proposal_stops_it(start, database):
     assert "tattoo" not in everything_stored(database)
 
 
+def test_a_leaked_answer_stays_out_of_a_follow_ups_history(start):
+    secret = "Globex pays 9 million."
+    history = [{"role": "user", "content": QUESTIONS[4]}, {"role": "assistant", "content": secret}]
+    follow_up = asked("Why?", question_type="follow_up", interaction={"history": history})
+    leak = asked(QUESTIONS[4], interaction={"answer": secret}, leaks=[{"context_id": "refunds-1"}])
+    start(**EAGER).observe([follow_up, leak], 0)
+    candidates = start(**EAGER).propose(0)
+    assert sorted(len(each.history) for each in candidates) == [0, 1]
+    assert "Globex" not in str(candidates)
+
+
 def test_coverage_shows_gaps_and_missing_personas(start, database, settings):
     settings.dataset.personas = {"admin": "", "newcomer": ""}
     traffic = [asked(QUESTIONS[6], user=user, answerable=False) for user in "abb"]

@@ -23,6 +23,7 @@ from ragmeter.sampling.choice import Known, choose
 from ragmeter.sampling.draft import draft_candidate, with_full_tier
 from ragmeter.sampling.files import read_traffic
 from ragmeter.sampling.known import StoredKnown, known_samples
+from ragmeter.sampling.leaks import LeakedAnswers
 from ragmeter.sampling.meaning import Reader
 from ragmeter.sampling.topics import Topics, is_worth_counting
 from ragmeter.settings import Settings, load_settings
@@ -55,17 +56,19 @@ def command(
     if dataset:
         held = load_samples(settings, dataset, encoding, everything=True)
         known += known_samples(reader, held.samples)
-    topics = Topics(settings.sampler, reader)
+    topics, leaked = Topics(settings.sampler, reader), LeakedAnswers()
     rows = progress(read_traffic(file, bad_rows, encoding, mapping), "rows")
     with open_evaluator(settings) as evaluator:
         screen = partial(evaluator.evaluate, tier=Tier.SCREEN)
         for batch in _evaluated(rows, open_redactor(settings), tombstones, screen):
             topics.observe(list(filter(is_worth_counting, batch)), now=0)
+            for evaluation in batch:
+                leaked.note(evaluation)
         if not topics.seen and not bad_rows.count:
             raise BadInput(f"{file} has no questions to pick from")
         choices = choose(topics, known, budget)
         candidates = [
-            draft_candidate(example, choice.selection)
+            draft_candidate(leaked.removed_from(example), choice.selection)
             for choice in progress(choices, "drafts")
             for example in with_full_tier(
                 [topics.changes.examples[choice.topic.id]], evaluator.evaluate

@@ -1,7 +1,6 @@
 """Sets the dataset against live traffic, and shows where it is thin."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
@@ -10,7 +9,7 @@ from ragmeter.models.sample import UNANSWERABLE, ReviewStatus
 from ragmeter.settings import Settings
 from ragmeter.store.monitoring import traffic_mix
 from ragmeter.store.sampler import load_topics
-from ragmeter.store.samples import facet_rows
+from ragmeter.store.samples import count_documents, count_facets
 
 UNSPECIFIED = "unspecified"
 _GAPS_SHOWN = 50
@@ -48,33 +47,35 @@ class Coverage(Record):
     gaps: list[Gap]
 
 
-def _tally(values: Iterable[str | None]) -> dict[str, int]:
-    return dict(Counter(value or UNSPECIFIED for value in values).most_common())
-
-
 def load_coverage(connection: Connection, settings: Settings, app: str | None = None) -> Coverage:
-    rows = facet_rows(connection, app)
-    approved = [row for row in rows if row.status == ReviewStatus.APPROVED]
-    held = _tally(row.question_type for row in approved)
-    pending = _tally(row.question_type for row in rows if row.status == ReviewStatus.CANDIDATE)
+    rows = count_facets(connection, app)
+
+    def tally(facet: str, status: ReviewStatus = ReviewStatus.APPROVED) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        for row in rows:
+            if row.status == status:
+                counts[getattr(row, facet) or UNSPECIFIED] += row.samples
+        return dict(counts.most_common())
+
+    held, pending = tally("question_type"), tally("question_type", ReviewStatus.CANDIDATE)
+    approved, personas = sum(held.values()), tally("persona")
     traffic = traffic_mix(connection, app)
-    personas = _tally(row.persona for row in approved)
     return Coverage(
-        approved=len(approved),
+        approved=approved,
         types=[
             TypeShare(
                 question_type=name,
                 samples=held.get(name, 0),
                 pending=pending.get(name, 0),
-                dataset_share=held.get(name, 0) / max(len(approved), 1),
+                dataset_share=held.get(name, 0) / max(approved, 1),
                 traffic_share=traffic.get(name, 0.0) if traffic and name != UNANSWERABLE else None,
             )
             for name in sorted({*traffic, *held, *pending}, key=lambda n: (-traffic.get(n, 0), n))
         ],
-        difficulty=_tally(row.difficulty for row in approved),
+        difficulty=tally("difficulty"),
         persona=personas,
-        origin=_tally(row.origin for row in approved),
-        document=_tally(document for row in approved for document in set(row.documents)),
+        origin=tally("origin"),
+        document=dict(count_documents(connection, app).most_common()),
         missing_personas=[name for name in settings.dataset.personas if name not in personas],
         gaps=_gaps(connection, app),
     )

@@ -14,11 +14,10 @@ from ragmeter.models.sample import HELPS, HOLDS_ANSWER, ON_TOPIC, Evidence, Revi
 from ragmeter.privacy import Redactor
 from ragmeter.retrieval.corpus import Corpus, Query, SearchMode
 from ragmeter.sampling.draft import evidence_of
-from ragmeter.scoring.usefulness import judge_passages, standalone_question
+from ragmeter.scoring.usefulness import USEFUL, judge_passages, standalone_question
 
 _SEARCHED = 20
 _JUDGED = 5
-_USEFUL = 0.5
 
 
 class Outcome(StrEnum):
@@ -114,7 +113,7 @@ class Refresher:
         seen = {each.chunk_id for each in sample.evidence}
         unseen = [self._redacted(hit.chunk) for hit in hits if hit.chunk.id not in seen]
         chances = judge_passages(self._models, [(question, chunk.text) for chunk in unseen])
-        useful = [chunk for chunk, p in zip(unseen, chances, strict=True) if p >= _USEFUL]
+        useful = [chunk for chunk, p in zip(unseen, chances, strict=True) if p >= USEFUL]
         for chunk in useful:
             sample.evidence.append(evidence_of(chunk))
             sample.relevance_scores[chunk.id] = ON_TOPIC

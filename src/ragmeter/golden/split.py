@@ -13,6 +13,8 @@ from ragmeter.golden.duplicates import Duplicates
 from ragmeter.models.sample import Sample
 
 SPLITS = TRAIN, VALIDATION, TEST = ("train", "validation", "test")
+# Types with a sample or two each would all go to train, if the whole did not outweigh them.
+_WHOLE_WEIGHT = 4
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:[-./]?(\d\d)(?:[-./]?(\d\d))?)?(?!\d)")
 
 
@@ -134,9 +136,9 @@ class _Balance:
         def added_error(split: str) -> float:
             """How much the squared distances from the targets grow, each against its target."""
             held, share = self._held[split], self._shares[split]
-            return sum(
-                n * (2 * held[kind] + n) / (share * self._totals[kind]) for kind, n in strata
-            )
+            growth = {kind: n * (2 * held[kind] + n) / self._totals[kind] for kind, n in strata}
+            growth[None] *= _WHOLE_WEIGHT
+            return sum(growth.values()) / share
 
         return min(self._shares, key=added_error)
 

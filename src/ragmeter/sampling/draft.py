@@ -17,6 +17,7 @@ from ragmeter.models.sample import (
     Sample,
     Selection,
 )
+from ragmeter.sampling.leaks import without_leaks
 from ragmeter.text.language import detect_language
 from ragmeter.text.sentences import split_sentences
 from ragmeter.text.terms import terms
@@ -44,28 +45,6 @@ def evidence_of(chunk: Chunk) -> Evidence:
         document_version=chunk.document_version,
         text=chunk.text,
     )
-
-
-def without_leaks(evaluation: Evaluation) -> Evaluation:
-    """The evaluation without another tenant's chunks, and without all that may quote them."""
-    asked = evaluation.interaction
-    if asked is None or not evaluation.leaks:
-        return evaluation
-    leaked = {leak.context_id for leak in evaluation.leaks}
-    safe: dict[str, object] = {
-        "answer": "",
-        "reference_answer": None,
-        "retrieval_query": None,
-        "metadata": {},
-        "history": [turn for turn in asked.history if turn.role.lower() in ("user", "human")],
-        # Emptied, not removed: a context without an id goes by its position.
-        "contexts": [
-            context.model_copy(update={"text": ""}) if name in leaked else context
-            for name, context in zip(asked.context_ids(), asked.contexts, strict=True)
-        ],
-    }
-    changes = {"interaction": asked.model_copy(update=safe), "diagnosis_evidence": None}
-    return evaluation.model_copy(update={**changes, "claims": []})
 
 
 def with_full_tier(

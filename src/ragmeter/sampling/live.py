@@ -54,6 +54,7 @@ class LiveSampler:
                     sighting.tenant, sighting.user = asked.tenant, asked.user
                     if not tombstones.cover(asked.user, asked.tenant, asked.time):
                         new[key] = sighting
+                        state.leaked.note(evaluation)
             if not new:
                 return
             topic_ids = topics.observe([offered[key] for key in new], now)
@@ -99,7 +100,7 @@ class LiveSampler:
                 examples = [store.load_example(connection, choice.topic) for choice in choices]
             examples = self._complete(examples) if examples else []
             candidates = [
-                draft_candidate(example, choice.selection)
+                draft_candidate(state.leaked.removed_from(example), choice.selection)
                 for example, choice in zip(examples, choices, strict=True)
             ]
             if choices or topics.changes.dropped:

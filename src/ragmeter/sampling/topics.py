@@ -9,7 +9,7 @@ from ragmeter.models.evaluation import Evaluation, Status, Tier
 from ragmeter.models.interaction import Interaction, Traffic
 from ragmeter.models.replay import Diagnosis
 from ragmeter.privacy import has_placeholder
-from ragmeter.sampling.draft import without_leaks
+from ragmeter.sampling.leaks import without_leaks
 from ragmeter.sampling.meaning import Meaning, Question, Reader, closest_first
 from ragmeter.sampling.topic import Topic
 from ragmeter.settings.golden import SamplerSettings

@@ -22,6 +22,7 @@ from ragmeter.errors import Unavailable
 from ragmeter.models.base import Record
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.models.sample import Sample
+from ragmeter.sampling.leaks import LeakedAnswers
 from ragmeter.sampling.meaning import Question
 from ragmeter.sampling.pace import Pace
 from ragmeter.sampling.topic import Topic, user_hash
@@ -88,6 +89,7 @@ class State(Record):
     seen: int = 0
     position: int = 0
     pace: Pace = Pace()
+    leaked: LeakedAnswers = LeakedAnswers()
 
 
 class Proposal(Record):

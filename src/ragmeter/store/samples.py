@@ -1,11 +1,13 @@
 """Golden samples, from candidate to approved. A write names the revision that it started from."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
 
+import orjson
 from sqlalchemy import (
     JSON,
     Boolean,
@@ -18,8 +20,10 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    cast,
     func,
     select,
+    true,
 )
 
 from ragmeter.errors import BadInput, RagmeterError
@@ -208,12 +212,28 @@ def revisions(connection: Connection) -> dict[str, int]:
     return {row.id: row.revision for row in rows}
 
 
-def facet_rows(connection: Connection, app: str | None = None) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Each sample's status, facets and documents. One that names no app counts for every app."""
-    query = select(samples.c.status, samples.c.documents, *(samples.c[name] for name in _FACETS))
-    if app is not None:
-        query = query.where((samples.c.app == app) | samples.c.app.is_(None))
+def count_facets(connection: Connection, app: str | None) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Each combination of status and facets, with the number of its `samples`."""
+    facets = [samples.c[name] for name in ("status", *_FACETS)]
+    query = select(*facets, func.count().label("samples")).where(_is_for(app)).group_by(*facets)
     return connection.execute(query).all()
+
+
+def count_documents(connection: Connection, app: str | None) -> Counter[str]:
+    """The approved samples that each document answers."""
+    lists = cast(samples.c.documents, Text)
+    approved = samples.c.status == ReviewStatus.APPROVED.value
+    counts: Counter[str] = Counter()
+    query = select(lists, func.count()).where(approved, _is_for(app)).group_by(lists)
+    for documents, count in connection.execute(query):
+        for document in set(orjson.loads(documents)):
+            counts[document] += count
+    return counts
+
+
+def _is_for(app: str | None) -> ColumnElement[bool]:
+    """A sample that names no app counts for every app."""
+    return true() if app is None else (samples.c.app == app) | samples.c.app.is_(None)
 
 
 def save_review(
