@@ -74,7 +74,8 @@ def choose_questions(name, rows, tuning, count):
             and not any(answer.lower() in row["text"].lower() for row in siblings)
         ):
             chosen.append(Question(sample.question, passage, answer, holding[0]))
-    return chosen[:count]
+    # A rule was changed after a look at XQuAD's first held-out questions, so they are left out.
+    return chosen[count if name == "xquad_en" and not tuning else 0 :][:count]
 
 
 class Injector:

@@ -7,7 +7,7 @@ from ragmeter.text.sentences import Span, split_sentences
 
 CHUNK_CHARACTERS = 800
 
-_FRONT_MATTER = re.compile(r"\A---\n(?=\w[\w-]*:).*?\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A--- *\n(?=\w[\w-]*:).*?\n--- *\n", re.DOTALL)
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _FENCE = re.compile(r" {0,3}(?:```|~~~)")
 

@@ -29,6 +29,8 @@ REMEDIES = {
 # Set on the tuning part of `benchmarks.diagnosis`.
 # A chunk's relevance that counts as evidence even though the answer made nothing of it.
 _SURE_EVIDENCE = 0.6
+# And one that is too near to useful to report a gap, if the chunks support the answer.
+_DOUBTFUL_EVIDENCE = 0.4
 # Two chunks differ in relevance only by this much or more.
 _CLEAR_MARGIN = 0.15
 # Answer relevance: what addresses the question, and what does so beyond doubt.
@@ -63,10 +65,6 @@ def served_evidence(evaluation: Evaluation) -> ChunkVerdict | None:
     return next((chunk for chunk in useful if chunk.relevance > best - _CLEAR_MARGIN), None)
 
 
-def is_convincing(evaluation: Evaluation) -> bool:
-    return bool(evaluation.faithful) and _relevance(evaluation, 0) >= _CONVINCING
-
-
 def diagnose(evaluation: Evaluation, search: Search) -> Cause:
     """Retrieval is blamed first: a model cannot be faulted for evidence that it never had."""
     if evaluation.status == Status.ERROR:
@@ -78,7 +76,7 @@ def diagnose(evaluation: Evaluation, search: Search) -> Cause:
         return _without_evidence(evaluation, search)
     best = max(chunk.relevance for chunk in evaluation.chunks)
     better = [hit for hit in search.missed if (hit.relevance or 0) >= best + _CLEAR_MARGIN]
-    if better and not is_convincing(evaluation):
+    if better and not (evaluation.faithful and _relevance(evaluation, 0) >= _CONVINCING):
         return _miss(better[0], best, search)
     return _with_evidence(evaluation, evidence)
 
@@ -113,7 +111,8 @@ def _without_evidence(evaluation: Evaluation, search: Search) -> Cause:
     contexts = evaluation.interaction.contexts if evaluation.interaction else []
     has_tools = any(each.kind in (ContextKind.TOOL, ContextKind.PROFILE) for each in contexts)
     has_others = any(each.kind != ContextKind.RETRIEVED for each in contexts)
-    if has_others and evaluation.faithful and _relevance(evaluation, 0) >= _ON_TOPIC:
+    is_answered = evaluation.faithful and _relevance(evaluation, 0) >= _ON_TOPIC
+    if has_others and is_answered:
         return Diagnosis.OK, "The answer is supported by contexts that were not retrieved."
     if any(each.kind == ContextKind.RETRIEVED and not each.text.strip() for each in contexts):
         return Diagnosis.UNDETERMINED, "A chunk was logged by its id, and its text was not found."
@@ -126,10 +125,10 @@ def _without_evidence(evaluation: Evaluation, search: Search) -> Cause:
         doubt = "the question has a redacted value, which replay lacks"
     elif has_tools:
         doubt = "the answer may be in a tool's output or a profile"
-    elif is_convincing(evaluation):
-        doubt = "the answer is supported and to the point"
+    elif is_answered or (evaluation.faithful and best >= _DOUBTFUL_EVIDENCE):
+        doubt = "they support an answer that may be to the point"
     if doubt:
-        return Diagnosis.UNDETERMINED, f"No retrieved chunk seems to answer, but {doubt}."
+        return Diagnosis.UNDETERMINED, f"The retrieved chunks seem not to answer, but {doubt}."
     reaction = {Status.ABSTAINED: " The app declined.", Status.NO_CLAIMS: ""}
     return Diagnosis.KNOWLEDGE_GAP, (
         "No chunk answers the question: not production's, and none that replay found by meaning "

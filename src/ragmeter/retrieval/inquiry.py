@@ -16,8 +16,6 @@ from ragmeter.scoring.usefulness import USEFUL, standalone_question
 # best hits that production did not serve.
 _FIRST_LOOK = 2
 _NEAR_MISSES = 3
-# Above this, a chunk judged not useful is too doubtful to offer as a hard negative.
-_SURELY_NOT_USEFUL = 0.3
 
 
 class Inquiry:
@@ -96,9 +94,7 @@ class Inquiry:
 
     def outcome(self) -> tuple[Replay, Search]:
         missed = self._missed()
-        negatives = [
-            h for h in self._hits if h.relevance is not None and h.relevance < _SURELY_NOT_USEFUL
-        ]
+        negatives = [h for h in self._hits if h.relevance is not None and h.relevance < USEFUL]
         replay = Replay(
             status=ReplayStatus.REPLAYED,
             overlap=self._overlap,
