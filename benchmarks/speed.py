@@ -24,7 +24,7 @@ from ragmeter.models.evaluation import Metric, Status, Tier
 from ragmeter.scoring.scorer import Scorer
 from ragmeter.settings import Settings
 
-BASELINE_ANSWERS = 8
+BASELINE_ANSWERS = 6
 REFERENCE_ANSWERS = 30
 ONE_THREAD = {"RAGMETER_MODELS__THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # oneDNN then keeps to the instructions of a processor with VNNI and without bf16 or AMX.
@@ -96,7 +96,7 @@ def baseline() -> float:
     ours = entailment.predict([pair for at in timed for pair in flat[at]])[:, 0]
     exact = np.array(result["chances"])
     print(
-        f"Plain NLI: {token_rate:.0f} tokens per CPU-second, {tokens.mean():.0f} tokens an answer.\n"
+        f"Plain NLI: {token_rate:.0f} tokens per CPU-second, {tokens.mean():.0f} an answer.\n"
         f"On its {len(exact)} pairs, ragmeter's graph differs by {abs(ours - exact).mean():.3f} on "
         f"average, and gives the same verdict on {((ours > 0.5) == (exact > 0.5)).mean():.1%}."
     )

@@ -16,7 +16,7 @@ from ragmeter.text.sentences import split_sentences
 Example = tuple[str, Features, bool]
 
 # The share of true cases that each curve assumes, whatever the share in the data made for it.
-_PRIORS = {"useful": 0.35, "addresses": 0.7, "fits": 0.7, "on_topic": 0.7, "draws_on": 0.5}
+_PRIORS = {"useful": 0.4, "addresses": 0.7, "fits": 0.7, "on_topic": 0.7, "draws_on": 0.5}
 
 
 def fit(models: Models) -> None:

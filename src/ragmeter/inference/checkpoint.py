@@ -84,6 +84,8 @@ class Checkpoint:
         self.folder = locate(name)
         self.weights_file = self.folder / _WEIGHTS
         self.config: dict[str, Any] = self.read_json("config.json")
+        if not isinstance(self.config, dict):
+            raise self.unsupported("its config.json is not a JSON object")
         try:
             with self.weights_file.open("rb") as file:
                 self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -19,6 +19,9 @@ _MOST_SENTENCES = 60
 _COURTESY_WEIGHT = 0.25
 # Sentences this near to the one nearest the question are the answer's core as well.
 _CORE_MARGIN = 0.1
+_MARKER_LENGTH = 16
+_STEP = re.compile(r"\n[\s*#(]*(?:(?:step )?\d+[.):]|[①-⑳])[\s*]*\Z", re.IGNORECASE)
+_ITEM = re.compile(r"(?:\n *[-*+•·]|\|) *\Z")
 _REFERS_BACK = re.compile(
     r"(?:it|its|they|their|this|these|that|those|he|she|his|her|then|next|after|once|if|otherwise)\b"
     r"|이[는를후때 ]|그[는녀것후러 ]|해당|단,|이후",
@@ -101,7 +104,7 @@ def _reading(
             "to_question": float(to_question[at]),
             "to_core": float(between[at, is_core].max()),
             "shares_terms": min(len(own_terms[at] & topic), 3) / 3,
-            "is_item": float(_is_item(answer, statement)),
+            **_place(answer, statement),
             "refers_back": float(_REFERS_BACK.match(text) is not None),
         }
         for at, (text, statement) in enumerate(sentences.items())
@@ -110,9 +113,11 @@ def _reading(
     return Reading(ways, others, filler)
 
 
-def _is_item(answer: str, statement: Statement) -> bool:
-    """Whether it starts a list item or fills a table cell, which need not name their topic."""
-    before = answer[max(statement.start - 16, 0) : statement.start].rpartition("\n")
-    starts_line = bool(before[1]) or statement.start <= 16
-    marker = before[2].strip()
-    return marker.endswith("|") or (starts_line and 0 < len(marker) <= 8)
+def _place(answer: str, statement: Statement) -> Features:
+    """Steps, list items and table cells need not name their topic."""
+    before = answer[max(statement.start - _MARKER_LENGTH, 0) : statement.start]
+    line = "\n" + before if statement.start <= _MARKER_LENGTH else before
+    return {
+        "is_step": float(_STEP.search(line) is not None),
+        "is_item": float(_ITEM.search(line) is not None),
+    }

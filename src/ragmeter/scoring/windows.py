@@ -14,27 +14,39 @@ _QUESTION_LENGTH = 400
 _MOST_WINDOWS = 8
 # With a logit this high in hand, further windows would not change the verdict.
 _SETTLED_LOGIT = 0.0
+# An excerpt is picked for its likeness to the question, which flatters it.
+_EXCERPT_HANDICAP = 1.5
 
 
 def best_logits(models: Models, pairs: Sequence[tuple[str, str]]) -> list[float]:
     """For each (question, text), the logit of the text's best window."""
+    if not pairs:
+        return []
     questions = [_shortened(question) for question, _ in pairs]
     ranked = [
-        ranked_windows(question, text) for question, (_, text) in zip(questions, pairs, strict=True)
+        ranked_windows(asked, text) for asked, (_, text) in zip(questions, pairs, strict=True)
     ]
-    best = [-math.inf] * len(pairs)
-    for turn in (slice(1), slice(1, _MOST_WINDOWS)):
-        reads = [
-            (at, window)
-            for at, windows in enumerate(ranked)
-            if best[at] < _SETTLED_LOGIT
-            for window in windows[turn]
-        ]
-        if reads:
-            logits = models.relevance.score([(questions[at], window) for at, window in reads])
-            for (at, _), logit in zip(reads, logits.tolist(), strict=True):
-                best[at] = max(best[at], logit)
+    firsts = [(asked, windows[0]) for asked, windows in zip(questions, ranked, strict=True)]
+    best: list[float] = models.relevance.score(firsts).tolist()
+    further = []
+    for at, (asked, first) in enumerate(firsts):
+        if best[at] < _SETTLED_LOGIT:
+            further += [(at, window, 0.0) for window in ranked[at][1:_MOST_WINDOWS]]
+            further += [(at, excerpt, _EXCERPT_HANDICAP) for excerpt in _excerpts(asked, first)]
+    if further:
+        logits = models.relevance.score([(questions[at], text) for at, text, _ in further])
+        for (at, _, handicap), logit in zip(further, logits.tolist(), strict=True):
+            best[at] = max(best[at], logit - handicap)
     return best
+
+
+def _excerpts(question: str, window: str) -> list[str]:
+    """The likeliest sentence and the next: the model overlooks what follows another topic."""
+    asked = set(terms(question))
+    spans = split_bounded(window, 0, len(window))
+    shared = [len(asked.intersection(terms(window[start:end]))) for start, end in spans]
+    at = shared.index(max(shared)) if shared else 0
+    return [window[spans[at][0] : spans[at : at + 2][-1][1]]] if at else []
 
 
 def _shortened(question: str) -> str:

@@ -13,7 +13,7 @@ class ScoringSettings(Section):
 
     question_types: dict[Label, Annotated[list[Example], Field(min_length=1)]] = {}
     """Your own question types, each with example questions in the languages that users write."""
-    example_similarity: float = Field(default=0.5, gt=0, le=1)
+    example_similarity: float = Field(default=0.45, gt=0, le=1)
     """How close a question must come to a type's examples, from 0 to 1, to get that type."""
 
     @field_validator("question_types")
