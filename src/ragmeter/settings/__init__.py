@@ -1,5 +1,6 @@
 """Settings, from `RAGMETER_*` variables and then `ragmeter.toml`."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -142,3 +143,18 @@ def load_settings() -> Settings:
         raise BadInput(f"bad setting: {describe(error)}") from None
     except SettingsError as error:
         raise BadInput(f"bad RAGMETER_* variable: {error}") from None
+
+
+def as_environment(settings: Settings) -> dict[str, str]:
+    """The variables that give another process these settings, secrets included."""
+
+    def reveal(value: object) -> object:
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+    variables = {CONFIG_VARIABLE: os.devnull}
+    for name, value in settings.model_dump(exclude_none=True, exclude_unset=True).items():
+        text = json.dumps(value, default=reveal)
+        variables[f"RAGMETER_{name.upper()}"] = (
+            text if isinstance(value, dict) else json.loads(text)
+        )
+    return variables

@@ -54,6 +54,8 @@ class KafkaSettings(Section):
     """The SASL user."""
     password: SecretStr | None = None
     """The SASL password."""
+    maven_url: str | None = None
+    """A Maven repository for the local broker's jars. Default: Maven Central."""
 
 
 class EvaluatorSettings(Section):
@@ -61,8 +63,10 @@ class EvaluatorSettings(Section):
 
     address: str | None = None
     """The evaluator's `host:port`; calls are spread over every address of the host."""
-    max_lag_seconds: float = Field(default=600, gt=0)
-    """The backlog that the models may build up before only a sample gets the `full` tier."""
+    max_lag_seconds: float = Field(default=60, gt=0)
+    """The model time that the backlog may cost before only a sample gets the `full` tier."""
+    max_backfill_lag_seconds: float = Field(default=1800, gt=0)
+    """The same for `ragmeter send --backfill`. Live traffic waits behind it."""
 
 
 class AccessSettings(Section):

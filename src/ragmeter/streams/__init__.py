@@ -1,0 +1,1 @@
+"""Kafka: the topics, one publisher and one consumer loop."""

@@ -1,0 +1,16 @@
+"""The `ragmeter` command."""
+
+import sys
+from importlib.util import find_spec
+
+
+def main() -> None:
+    if not all(map(find_spec, ["typer", "faust"])):
+        sys.exit('This install holds the SDK alone. For the commands, install "ragmeter[server]".')
+    from ragmeter.cli.app import run
+
+    sys.exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

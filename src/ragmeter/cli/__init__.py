@@ -1,0 +1,1 @@
+"""One module for each command. `app` loads only the one that is called."""

@@ -1,0 +1,25 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragmeter.cli.output import Format
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", help="A table for people, or one JSON object a line.")
+]
+EncodingOption = Annotated[
+    str, typer.Option("--encoding", help="The file's encoding, such as cp949 or utf-16.")
+]
+# Pass the list on as the reader's `mapping`.
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="FIELD=COLUMN", help="Read a field from another column. May be repeated."
+    ),
+]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="Write the rows to this file.")
+]

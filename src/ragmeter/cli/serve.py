@@ -1,0 +1,23 @@
+import logging
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ragmeter.errors import BadInput
+from ragmeter.local.services import SERVICES
+from ragmeter.settings import load_settings
+
+
+def command(name: Annotated[str, typer.Argument(help=f"One of {', '.join(SERVICES)}.")]) -> None:
+    """Run one service in the foreground, until SIGTERM or Ctrl-C."""
+    if name not in SERVICES:
+        raise BadInput(f"no service is named {name!r}: choose one of {', '.join(SERVICES)}")
+    logging.basicConfig(format=f"%(asctime)s %(levelname)s {name} %(name)s: %(message)s")
+    for package in ("ragmeter", SERVICES[name].module.partition(".")[0]):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # These log every attempt to reconnect, and ragmeter says the same once.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    logging.getLogger("faust").setLevel(logging.ERROR)
+    logging.getLogger("mode").setLevel(logging.ERROR)
+    import_module(SERVICES[name].module).main(load_settings())

@@ -1,0 +1,111 @@
+"""Turns a row of a file or a data frame into a record."""
+
+import math
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from enum import Enum
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from ragmeter.errors import BadInput
+from ragmeter.formats.cells import read_structure, read_time
+from ragmeter.formats.names import ALIASES, plain_name
+from ragmeter.models.base import describe
+
+R = TypeVar("R", bound=BaseModel)
+Read = Callable[[Any], Any]
+
+_MISSING = frozenset({"", "nan", "null", "none", "n/a", "na", "#n/a", "-"})
+
+
+def to_record(fields: Mapping[str, Any], record_type: type[R]) -> R:
+    """Raises BadInput, naming the field. Columns that the record lacks are ignored."""
+    columns = {plain_name(str(column)): value for column, value in fields.items()}
+    values = {}
+    for name, read in _readers(record_type).items():
+        for column in (name, *ALIASES.get(name, ())):
+            value = columns.get(column)
+            if value is None or (isinstance(value, float) and math.isnan(value)):
+                continue
+            try:
+                value = read(value.tolist() if hasattr(value, "tolist") else value)
+            except ValueError as error:
+                raise BadInput(f"{column}: {error}") from None
+            if value is not None:
+                values[name] = value
+                break
+    try:
+        return record_type.model_validate(values)
+    except ValidationError as error:
+        raise BadInput(describe(error)) from None
+
+
+@cache
+def _readers(record_type: type[BaseModel]) -> dict[str, Read]:
+    return {
+        name: _reader(_bare(field.annotation)) for name, field in record_type.model_fields.items()
+    }
+
+
+def _bare(annotation: Any) -> Any:
+    """The type without its constraints and its `| None`."""
+    while get_origin(annotation) in (Annotated, Union, UnionType):
+        annotation = get_args(annotation)[0]
+    return get_origin(annotation) or annotation
+
+
+def _reader(kind: Any) -> Read:
+    if kind is str:
+        return _read_text
+    read: Read = _read_scalar
+    if kind is list:
+        return _read_list
+    if kind is datetime:
+        read = read_time
+    elif kind is dict or (isinstance(kind, type) and issubclass(kind, BaseModel)):
+        read = _read_object
+    elif isinstance(kind, type) and issubclass(kind, Enum):
+        read = _read_choice
+    return lambda value: None if _is_missing(value) else read(value)
+
+
+def _is_missing(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in _MISSING
+
+
+def _read_text(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return "\n".join(value) or None  # Old Ragas has a list of ground truths.
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # A column of ids with a gap in it turns into floats.
+    return value
+
+
+def _read_list(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    items = read_structure(value) if value.strip() else []
+    return items if isinstance(items, list | tuple) else [items]
+
+
+def _read_object(value: Any) -> Any:
+    return read_structure(value) if isinstance(value, str) else value
+
+
+def _read_choice(value: Any) -> Any:
+    return plain_name(value) if isinstance(value, str) else value
+
+
+def _read_scalar(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    whole, comma, fraction = text.partition(",")
+    if not (comma and whole.lstrip("-").isdigit() and fraction.isdigit()):
+        return text
+    if len(fraction) == 3 and int(whole):
+        raise ValueError(f"the comma in {text} could mark thousands or decimals: leave it out")
+    return f"{whole}.{fraction}"

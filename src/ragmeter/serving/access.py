@@ -1,0 +1,49 @@
+"""Who may call a service."""
+
+import hmac
+import socket
+from collections.abc import Mapping
+from ipaddress import ip_address
+
+from pydantic import SecretStr
+
+from ragmeter.errors import BadInput
+from ragmeter.settings import Settings
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def require_credentials(
+    settings: Settings, secret: SecretStr | Mapping[str, SecretStr] | None, setting_name: str
+) -> None:
+    """Refuses to listen beyond loopback without the secret."""
+    if not secret and not is_loopback(settings.host):
+        raise BadInput(
+            f"to listen on {settings.host}, set `{setting_name}`: without it anyone who can reach "
+            "this machine could use the service"
+        )
+
+
+def bearer(token: SecretStr) -> str:
+    return f"Bearer {token.get_secret_value()}"
+
+
+def token_matches(header: str | None, token: SecretStr | None) -> bool:
+    """Whether an Authorization header holds the token. With no token set, any does."""
+    return not token or hmac.compare_digest((header or "").encode(), bearer(token).encode())
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise BadInput(
+            f"cannot listen on port {port} of {host}: {str(error.strerror).partition(' (')[0]}. Stop "
+            "the program that has it, or choose another port under [ports] in ragmeter.toml"
+        ) from None

@@ -1,0 +1,1 @@
+"""State in SQLite or PostgreSQL. Functions take a connection, so callers own transactions."""

@@ -1,0 +1,104 @@
+"""Reaches the Kafka cluster and creates the topics that it lacks."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+
+from ragmeter.errors import BadInput, Unavailable
+from ragmeter.settings import Settings
+from ragmeter.streams.topics import MAX_MESSAGE_BYTES, TOPICS
+
+TIMEOUT_SECONDS = 15
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    """The address and credentials, as every aiokafka client takes them."""
+    kafka = settings.kafka
+    options: dict[str, Any] = {
+        "bootstrap_servers": [server.strip() for server in settings.kafka_address.split(",")],
+        "security_protocol": ("SASL_" if kafka.username else "")
+        + ("SSL" if kafka.tls else "PLAINTEXT"),
+        "ssl_context": ssl.create_default_context(cafile=kafka.ca_file) if kafka.tls else None,
+    }
+    if kafka.username:
+        options |= {
+            "sasl_mechanism": kafka.sasl_mechanism,
+            "sasl_plain_username": kafka.username,
+            "sasl_plain_password": kafka.password.get_secret_value() if kafka.password else "",
+        }
+    return options
+
+
+@contextmanager
+def outage_as_unavailable(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, TimeoutError) as error:
+        cause = str(error) or "no answer in time"
+        raise Unavailable(f"Kafka at {settings.kafka_address} failed: {cause}") from error
+
+
+async def ensure_topics(settings: Settings) -> None:
+    """Topics that exist stay as they are, so an operator may create them beforehand."""
+    kafka = settings.kafka
+    configs = {
+        "max.message.bytes": str(MAX_MESSAGE_BYTES),
+        "retention.ms": str(int(kafka.retention_days * 86_400_000)),
+        # Kafka deletes whole segments, so a quiet topic must start new ones for text to expire.
+        "segment.ms": str(int(min(kafka.retention_days, 1) * 86_400_000)),
+    }
+    admin = AIOKafkaAdminClient(**client_options(settings))
+    try:
+        with outage_as_unavailable(settings):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                await admin.start()
+                names = {topic.full_name(settings) for topic in TOPICS}
+                missing = [
+                    NewTopic(name, kafka.partitions, kafka.replication, topic_configs=configs)
+                    for name in sorted(names.difference(await admin.list_topics()))
+                ]
+                results = (await admin.create_topics(missing)).topic_errors if missing else []
+    finally:
+        await admin.close()
+    for name, code, message in results:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            failure = Unavailable if for_code(code).retriable else BadInput
+            raise failure(f"Kafka would not create the topic {name}: {message}")
+
+
+@asynccontextmanager
+async def open_reader(settings: Settings) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer in no group, which commits nothing."""
+    reader = AIOKafkaConsumer(
+        **client_options(settings),
+        auto_offset_reset="earliest",
+        request_timeout_ms=TIMEOUT_SECONDS * 1000,
+    )
+    try:
+        with outage_as_unavailable(settings):
+            await reader.start()
+            yield reader
+    finally:
+        await reader.stop()
+
+
+async def scan(settings: Settings, topic_name: str) -> AsyncIterator[bytes]:
+    """The value of each record that the topic holds now."""
+    async with open_reader(settings) as reader:
+        if topic_name not in await reader.topics():
+            return
+        reader.subscribe([topic_name])
+        while not reader.assignment():
+            await asyncio.sleep(0.01)
+        ends: dict[TopicPartition, int] = await reader.end_offsets(list(reader.assignment()))
+        for partition, end in sorted(ends.items()):
+            while await reader.position(partition) < end:
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    record = await reader.getone(partition)
+                yield record.value or b""
