@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -39,6 +40,11 @@ class Models:
     @property
     def embedding(self) -> EmbeddingModel:
         return self.embedder(self.settings.embedding)
+
+    def load(self, *jobs: str) -> None:
+        """Loads the jobs' models now and side by side, since each takes about a second."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.__getattribute__, jobs))
 
     def embedder(self, name: str, pooling: str | None = None) -> EmbeddingModel:
         """`pooling` is `mean` or `cls`; None takes the model's own."""

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from ragmeter.errors import BadInput, RagmeterError
 from ragmeter.inference import Models
@@ -84,14 +83,12 @@ class Scorer:
         ]
 
     def _load_models(self, wanted: set[Metric]) -> None:
-        """Side by side, since each takes about a second."""
         needs = {
             "entailment": wanted - {Metric.ANSWER_RELEVANCE, Metric.CONTEXT_PRECISION},
             "relevance": wanted & {Metric.ANSWER_RELEVANCE, *_NEED_CHUNKS},
             "embedding": wanted & {Metric.ANSWER_RELEVANCE},
         }
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self._models.__getattribute__, filter(needs.get, needs)))
+        self._models.load(*filter(needs.get, needs))
 
     def _isolating(
         self, interactions: Sequence[Interaction], tier: Tier, wanted: set[Metric]

@@ -43,7 +43,8 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
         raise BadInput(
-            f"cannot listen on port {port} of {host}: {str(error.strerror).partition(' (')[0]}. Stop "
-            "the program that has it, or choose another port under [ports] in ragmeter.toml"
+            f"cannot listen on port {port} of {host}: {cause}. Stop the program that has it, "
+            "or choose another port under [ports] in ragmeter.toml"
         ) from None

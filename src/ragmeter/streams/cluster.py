@@ -53,6 +53,8 @@ async def ensure_topics(settings: Settings) -> None:
         # Kafka deletes whole segments, so a quiet topic must start new ones for text to expire.
         "segment.ms": str(int(min(kafka.retention_days, 1) * 86_400_000)),
     }
+    # aiokafka takes the cluster's default replication only beside an empty assignment.
+    assignments: dict[int, list[int]] | None = {} if kafka.replication == -1 else None
     admin = AIOKafkaAdminClient(**client_options(settings))
     try:
         with outage_as_unavailable(settings):
@@ -60,7 +62,7 @@ async def ensure_topics(settings: Settings) -> None:
                 await admin.start()
                 names = {topic.full_name(settings) for topic in TOPICS}
                 missing = [
-                    NewTopic(name, kafka.partitions, kafka.replication, topic_configs=configs)
+                    NewTopic(name, kafka.partitions, kafka.replication, assignments, configs)
                     for name in sorted(names.difference(await admin.list_topics()))
                 ]
                 results = (await admin.create_topics(missing)).topic_errors if missing else []
