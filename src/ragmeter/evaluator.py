@@ -1,7 +1,8 @@
 """The one way from interactions to evaluations, for the service and the file commands alike."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 from ragmeter.experiments.extras import Extras
 from ragmeter.inference import shared_models
@@ -12,6 +13,8 @@ from ragmeter.retrieval.replay import Replayer
 from ragmeter.scoring.scorer import Scorer
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings
+
+_ROWS_AT_ONCE = 64
 
 
 class Evaluator:
@@ -42,6 +45,17 @@ class Evaluator:
             self._replayer.replay(evaluations)
             self._extras.apply(evaluations, tier)
         return evaluations
+
+    def stream(
+        self,
+        interactions: Iterable[Interaction],
+        tier: Tier = Tier.FULL,
+        metrics: Collection[str] | None = None,
+    ) -> Iterator[Evaluation]:
+        """`evaluate` for any number of interactions, a few at a time."""
+        remaining = iter(interactions)
+        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+            yield from self.evaluate(batch, tier, metrics)
 
 
 @contextmanager

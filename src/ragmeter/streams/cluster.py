@@ -75,10 +75,14 @@ async def ensure_topics(settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def open_reader(settings: Settings) -> AsyncIterator[AIOKafkaConsumer]:
-    """A consumer in no group, which commits nothing."""
+async def open_reader(
+    settings: Settings, group: str | None = None
+) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer that commits nothing by itself. With a group, it starts at the group's commits."""
     reader = AIOKafkaConsumer(
         **client_options(settings),
+        group_id=group and settings.kafka.prefix + group,
+        enable_auto_commit=False,
         auto_offset_reset="earliest",
         request_timeout_ms=TIMEOUT_SECONDS * 1000,
     )
@@ -90,17 +94,24 @@ async def open_reader(settings: Settings) -> AsyncIterator[AIOKafkaConsumer]:
         await reader.stop()
 
 
+async def read_to_end(reader: AIOKafkaConsumer, topic_name: str) -> AsyncIterator[bytes]:
+    """The value of each record from the reader's start to where the topic ends now."""
+    if topic_name not in await reader.topics():
+        return
+    reader.subscribe([topic_name])
+    async with asyncio.timeout(TIMEOUT_SECONDS):
+        while not reader.assignment():
+            await asyncio.sleep(0.01)
+    ends: dict[TopicPartition, int] = await reader.end_offsets(list(reader.assignment()))
+    for partition, end in sorted(ends.items()):
+        while await reader.position(partition) < end:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                record = await reader.getone(partition)
+            yield record.value or b""
+
+
 async def scan(settings: Settings, topic_name: str) -> AsyncIterator[bytes]:
     """The value of each record that the topic holds now."""
     async with open_reader(settings) as reader:
-        if topic_name not in await reader.topics():
-            return
-        reader.subscribe([topic_name])
-        while not reader.assignment():
-            await asyncio.sleep(0.01)
-        ends: dict[TopicPartition, int] = await reader.end_offsets(list(reader.assignment()))
-        for partition, end in sorted(ends.items()):
-            while await reader.position(partition) < end:
-                async with asyncio.timeout(TIMEOUT_SECONDS):
-                    record = await reader.getone(partition)
-                yield record.value or b""
+        async for value in read_to_end(reader, topic_name):
+            yield value

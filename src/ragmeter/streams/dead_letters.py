@@ -1,0 +1,30 @@
+"""Reads the dead letters, and sends them again."""
+
+from collections.abc import Callable
+
+from ragmeter.models.dead_letter import DeadLetter
+from ragmeter.settings import Settings
+from ragmeter.streams.cluster import open_reader, read_to_end
+from ragmeter.streams.publisher import Publisher
+from ragmeter.streams.topics import DEAD_LETTERS, TOPICS
+
+# Its commits mark the letters that were sent again.
+_GROUP = "resend"
+_TOPICS = {topic.name: topic for topic in TOPICS}
+
+
+async def visit_waiting(
+    settings: Settings, visit: Callable[[DeadLetter], object], resend: bool
+) -> None:
+    """Visits each letter that was not sent again yet, and with `resend` puts it on its topic.
+
+    Every consumer of that topic gets it, and those that had handled it know it by its id.
+    """
+    async with open_reader(settings, _GROUP) as reader, Publisher(settings) as publisher:
+        async for value in read_to_end(reader, DEAD_LETTERS.full_name(settings)):
+            letter = DEAD_LETTERS.decode(value)
+            if resend:
+                await publisher.publish_bytes(_TOPICS[letter.topic], [(letter.key, letter.value)])
+            visit(letter)
+        if resend:
+            await reader.commit()
