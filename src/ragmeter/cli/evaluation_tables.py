@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from textwrap import shorten
 
 from ragmeter.cli.output import print_table
 from ragmeter.experiments.rows import all_scores
@@ -11,6 +10,7 @@ from ragmeter.models.evaluation import Evaluation, Status, Verdict
 
 _ROWS_LISTED = 20
 _CLAIMS_LISTED = 10
+_CLAIM_CHARACTERS = 200
 _ALL = "all"
 _FAITHFUL = "faithful"
 
@@ -97,8 +97,13 @@ class Tally:
             print_table(
                 ["id", "verdict", "claim"],
                 [
-                    [record_id, verdict, shorten(text, 200, placeholder="…")]
+                    [record_id, verdict, _start_of(text)]
                     for _, record_id, verdict, text in sorted(self._claims, reverse=True)
                 ],
                 title="The least supported claims",
             )
+
+
+def _start_of(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _CLAIM_CHARACTERS else f"{line[:_CLAIM_CHARACTERS]}…"
