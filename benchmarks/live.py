@@ -1,0 +1,58 @@
+"""What the benchmarks of the running pipeline share."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+from sqlalchemy import Row, select
+
+from ragmeter.local.pipeline import running_pipeline
+from ragmeter.local.services import service_program
+from ragmeter.local.supervisor import Program, Supervisor
+from ragmeter.settings import Settings, as_environment
+from ragmeter.store.database import open_database
+from ragmeter.store.evaluation_tables import evaluations
+from tests.support import free_port, make_settings, scrape, total
+
+
+@contextmanager
+def pipeline(**values: Any) -> Iterator[tuple[Settings, Supervisor]]:
+    """What `ragmeter up` runs, with a Kafka, a home and ports of its own."""
+    with tempfile.TemporaryDirectory() as home:
+        settings = make_settings(Path(home), kafka={"partitions": 4}, **values)
+        with running_pipeline(settings, report=lambda _: None) as supervisor:
+            yield settings, supervisor
+
+
+def replica(settings: Settings, name: str, **changes: Any) -> tuple[Settings, Program]:
+    """One more process of a service, on a port of its own."""
+    own = settings.model_copy(deep=True, update=changes)
+    setattr(own.ports, name, free_port())
+    program = service_program(own, name, as_environment(own))
+    program.name = f"{name}-{getattr(own.ports, name)}"
+    return own, program
+
+
+def counted(settings: Settings, **labels: str) -> int:
+    """The evaluations on the monitor's /metrics, or -1 while it does not answer."""
+    try:
+        return round(total(scrape(settings, "monitor"), "ragmeter_evaluations_total", **labels))
+    except httpx.HTTPError:
+        return -1
+
+
+def stored(settings: Settings) -> Sequence[Row[Any]]:
+    with closing(open_database(settings)) as database, database.read() as connection:
+        return connection.execute(select(evaluations)).all()
+
+
+def paced(count: int, per_second: float, at_once: int) -> Iterator[range]:
+    """Yields the numbers below `count` in ranges, each when it is due."""
+    start = time.monotonic()
+    for first in range(0, count, at_once):
+        time.sleep(max(start + first / per_second - time.monotonic(), 0))
+        yield range(first, min(first + at_once, count))
