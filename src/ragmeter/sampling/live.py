@@ -10,6 +10,7 @@ from ragmeter.sampling.choice import choose
 from ragmeter.sampling.draft import draft_candidate
 from ragmeter.sampling.known import StoredKnown
 from ragmeter.sampling.meaning import Embedder, Reader
+from ragmeter.sampling.throttle import Throttle
 from ragmeter.sampling.topics import Topics, is_worth_counting
 from ragmeter.settings.golden import SamplerSettings
 from ragmeter.store import sampler as store
@@ -33,6 +34,7 @@ class LiveSampler:
     ) -> None:
         self._settings, self._database, self._complete = settings, database, complete
         self._reader = Reader(embedder)
+        self._throttle = Throttle(settings, self._reader)
         self._known = StoredKnown(database, self._reader)
         self._memory: tuple[State, Topics] | None = None
         # The revision at which there was nothing left to propose.
@@ -57,6 +59,8 @@ class LiveSampler:
                         state.leaked.note(evaluation)
             if not new:
                 return
+            admitted = self._throttle.admit({key: offered[key] for key in new}, now)
+            new = {key: sighting for key, sighting in new.items() if key in admitted}
             topic_ids = topics.observe([offered[key] for key in new], now)
             for sighting, topic in zip(new.values(), topic_ids, strict=True):
                 sighting.topic = topic

@@ -68,6 +68,10 @@ class Question(Record):
             scope=source.scope,
         )
 
+    def digest(self) -> bytes:
+        """Equal for questions in the very same words, whoever asks them."""
+        return hashlib.blake2s(repr((self.text, self.context)).encode()).digest()
+
     def audience(self) -> int:
         """Equal for questions that the same documents answer. It holds within one process."""
         return hash((self.tenant, *sorted(self.scope.items())))
@@ -102,8 +106,11 @@ class Reader:
         self._cache: OrderedDict[bytes, Meaning] = OrderedDict()
         self.size = embedder.dimension + _LETTER_SIZE
 
+    def remembers(self, digest: bytes) -> bool:
+        return digest in self._cache
+
     def read(self, questions: Sequence[Question]) -> list[Meaning]:
-        keys = [hashlib.blake2s(repr((q.text, q.context)).encode()).digest() for q in questions]
+        keys = [question.digest() for question in questions]
         found = {key: self._cache.pop(key) for key in keys if key in self._cache}
         new = {key: each for key, each in zip(keys, questions, strict=True) if key not in found}
         vectors = self._vectors([question.text for question in new.values()])

@@ -18,6 +18,9 @@ class SamplerSettings(Section):
     """The similarity from which two questions with the same numbers and names are one topic."""
     topics: int = Field(default=5000, ge=10)
     """How many distinct questions are remembered. The least asked make room for new ones."""
+    new_questions_per_second: float = Field(default=30, gt=0)
+    """The most questions a second that the embedding model reads, after a burst of `topics`.
+    Beyond that, a random share of the traffic is counted."""
     memory_days: float = Field(default=14, gt=0)
     """A question that nobody asks for this long is forgotten, with its text."""
 
