@@ -73,6 +73,7 @@ services:
     command: [serve, worker]
     depends_on:
       kafka: { condition: service_healthy }
+      postgres: { condition: service_healthy }
       evaluator: { condition: service_healthy }
     healthcheck: { <<: *checks, test: [CMD, python, -c, *is-healthy, worker] }
 

@@ -85,6 +85,8 @@ groups:
         annotations:
           summary: "{{ $labels.app }} gave a tenant another tenant's document"
           description: The latest was found {{ humanizeDuration $value }} ago.
+          console_url: >-
+            {{ with query "ragmeter_console_info" }}{{ first . | label "console" }}/answers?app={{ urlquery $labels.app }}&flag=leak{{ end }}
           runbook: docs/runbook.md#ragmetertenantleak
 
       # A tenth of an hour's answers, and enough of them to be no accident.
@@ -179,6 +181,8 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.app }}: {{ humanizePercentage $value }} of evaluations fail"
+          console_url: >-
+            {{ with query "ragmeter_console_info" }}{{ first . | label "console" }}/answers?app={{ urlquery $labels.app }}&status=error{{ end }}
           runbook: docs/runbook.md#ragmeterevaluationerrors
 
       - alert: RagmeterDeadLetters

@@ -98,6 +98,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'ragmeter_last_leak_timestamp_seconds{app="a"}', values: _x5 300x70}
+      - {series: 'ragmeter_console_info{console="c"}', values: 1x90}
     alert_rule_test:
       - {alertname: RagmeterTenantLeak, eval_time: 4m}
       - alertname: RagmeterTenantLeak
@@ -107,6 +108,7 @@ tests:
             exp_annotations:
               summary: a gave a tenant another tenant's document
               description: The latest was found 1m 0s ago.
+              console_url: c/answers?app=a&flag=leak
               runbook: docs/runbook.md#ragmetertenantleak
       - {alertname: RagmeterTenantLeak, eval_time: 66m}
 
@@ -181,6 +183,7 @@ tests:
       - {series: 'ragmeter_checks_total{app="a", check="polite", result="passed"}', values: 0+3x90}
       - {series: 'ragmeter_checks_total{app="a", check="polite", result="failed"}', values: 0x20 1+1x70}
       - {series: 'ragmeter_dead_letters_total{consumer="worker"}', values: 0x20 1x70}
+      - {series: 'ragmeter_console_info{console="c"}', values: 1x90}
     alert_rule_test:
       - {alertname: RagmeterEvaluationErrors, eval_time: 20m}
       - {alertname: RagmeterCheckFailing, eval_time: 20m}
@@ -198,6 +201,7 @@ tests:
           - exp_labels: {severity: warning, app: a}
             exp_annotations:
               summary: "a: 10% of evaluations fail"
+              console_url: c/answers?app=a&status=error
               runbook: docs/runbook.md#ragmeterevaluationerrors
       - alertname: RagmeterCheckFailing
         eval_time: 90m

@@ -33,7 +33,7 @@ class Exporter(Collector):
             counts = monitoring.read_counts(connection)
             summaries = monitoring.summaries(connection)
             alarms = monitoring.open_alarms(connection)
-        page = _Page()
+        page = _Page(self._console_url)
         for app, document in counts.items():
             page.add_counts(app, _COUNTS.validate_json(document))
         for app, summary in summaries.items():
@@ -42,13 +42,15 @@ class Exporter(Collector):
         for alarm in {
             (each.app, each.question_type, each.signal): each for each in alarms
         }.values():
-            page.add_alarm(alarm, self._console_url)
+            page.add_alarm(alarm)
         yield from page.families.values()
 
 
 class _Page:
-    def __init__(self) -> None:
+    def __init__(self, console_url: str) -> None:
         self.families: dict[str, Family] = {}
+        self._console_url = console_url
+        self._add(catalogue.CONSOLE, [console_url], 1)
 
     def add_counts(self, app: str, counts: Counts) -> None:
         for name, values in counts.values.items():
@@ -70,12 +72,12 @@ class _Page:
             self._add(catalogue.DRIFT_WARMING_UP, labels, state.warming_up)
             self._add(catalogue.DRIFT_BASELINE_ANSWERS, labels, state.baseline_answers)
 
-    def add_alarm(self, alarm: Alarm, console_url: str) -> None:
+    def add_alarm(self, alarm: Alarm) -> None:
         # A caller names the release, and it ends up in a chat message.
         release = re.sub(r"[^\w.+/ -]", "_", alarm.release or "unknown")[:_LONGEST_RELEASE]
         labels = [alarm.app, alarm.question_type, alarm.signal.value, release]
         labels += [str(alarm.cause or "unknown"), f"{alarm.baseline:.0%}", f"{alarm.current:.0%}"]
-        self._add(catalogue.ALARM_SINCE, [*labels, console_url], alarm.since.timestamp())
+        self._add(catalogue.ALARM_SINCE, [*labels, self._console_url], alarm.since.timestamp())
 
     def _add(self, metric: Metric, labels: Sequence[str], value: float | None) -> None:
         if value is not None:

@@ -169,6 +169,9 @@ ALARM_SINCE = Metric(
     "When the change behind an open alarm began. The labels are what its alert says.",
     (*_SERIES, "release", "cause", "baseline", "level", "console"),
 )
+CONSOLE = Metric(
+    "ragmeter_console_info", "gauge", "The console's address, for links in alerts.", ("console",)
+)
 MIX_EFFECT = Metric(
     "ragmeter_mix_effect_ratio",
     "gauge",
