@@ -36,7 +36,6 @@ Job = Callable[[], Coroutine[Any, Any, object]]
 
 log = logging.getLogger(__name__)
 
-_BATCH_WAIT_SECONDS = 0.1
 _LONGEST_BATCH_SECONDS = 900
 # With no batch in flight: records that wait, or a rebalance that goes on.
 _LONGEST_IDLE_SECONDS = 150
@@ -57,7 +56,7 @@ class Consumer:
         self._settings = settings
         self._name = name
         self._port = port
-        self._subscriptions: list[tuple[Topic[Any], BatchHandler[Any], int]] = []
+        self._subscriptions: list[tuple[Topic[Any], BatchHandler[Any], int, float]] = []
         self._jobs: list[Job] = []
         self._turn = asyncio.Lock()
         self._next_offsets: dict[TP, int] = {}
@@ -72,9 +71,12 @@ class Consumer:
     def is_ready(self) -> bool:
         return self._has_joined
 
-    def subscribe(self, topic: Topic[T], handler: Handler[T], batch_size: int = 500) -> None:
+    def subscribe(
+        self, topic: Topic[T], handler: Handler[T], batch_size: int = 500, wait_seconds: float = 0.1
+    ) -> None:
+        """A batch is handled when it is full, or after the wait. Larger ones cost less CPU."""
         batches = BatchHandler(self._name, topic, handler, self._retries.inc)
-        self._subscriptions.append((topic, batches, batch_size))
+        self._subscriptions.append((topic, batches, batch_size, wait_seconds))
 
     def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
         """A run that raises Unavailable is skipped. Any other error ends the process."""
@@ -102,9 +104,9 @@ class Consumer:
     async def _consume(self) -> None:
         async with self.publisher:
             app = faust_app(self._settings, self._name)
-            for topic, batches, batch_size in self._subscriptions:
+            for topic, batches, batch_size, wait in self._subscriptions:
                 channel = app.topic(topic.full_name(self._settings))
-                app.agent(channel, name=topic.name)(self._agent(batches, batch_size))
+                app.agent(channel, name=topic.name)(self._agent(batches, batch_size, wait))
             jobs = [app.start, partial(self._watch, app), partial(self._measure_lag, app)]
             # Cancelling Faust's start would make it stop, and commit, in its own way.
             tasks = [asyncio.create_task(self._or_die(job)) for job in jobs + self._jobs]
@@ -113,9 +115,9 @@ class Consumer:
             finally:
                 await self._leave(app)
 
-    def _agent(self, batches: BatchHandler[Any], batch_size: int) -> Any:
+    def _agent(self, batches: BatchHandler[Any], batch_size: int, wait: float) -> Any:
         async def take(stream: StreamT[Any]) -> None:
-            async for events in stream.noack_take(batch_size, within=_BATCH_WAIT_SECONDS):
+            async for events in stream.noack_take(batch_size, within=wait):
                 await self._or_die(partial(self._handle, batches, stream, events))
 
         return take
