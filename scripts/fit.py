@@ -7,11 +7,12 @@ import argparse
 
 from ragmeter.inference import shared_models
 from ragmeter.settings import Settings
-from scripts.fitting import faithfulness, question_types, scores
+from scripts.fitting import faithfulness, question_types, scores, speech
 
-# In order: the scores read a follow-up with its history, and so need the question types.
+# In order: each needs those before it to find claims, or to read a follow-up with its history.
 PARTS = {
     "question_types": lambda models: question_types.fit(),
+    "speech": lambda models: speech.fit(),
     "faithfulness": faithfulness.fit,
     "scores": scores.fit,
 }

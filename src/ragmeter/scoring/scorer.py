@@ -21,7 +21,7 @@ from ragmeter.scoring.calibration import CURVES
 from ragmeter.scoring.context_use import context_use
 from ragmeter.scoring.correctness import answer_correctness
 from ragmeter.scoring.faithfulness import Faithfulness, FaithfulnessScorer
-from ragmeter.scoring.faithfulness.speech import assertion
+from ragmeter.scoring.faithfulness.speech import is_small_talk
 from ragmeter.scoring.question_type import PARAMETERS, QuestionTyper
 from ragmeter.scoring.recall import check_references
 from ragmeter.scoring.usefulness import (
@@ -189,7 +189,7 @@ class Scorer:
         retrieved = [
             (at, context_id, context.text)
             for at, each in enumerate(interactions)
-            if not _is_small_talk(each.question)
+            if not is_small_talk(each.question)
             for context_id, context in zip(each.context_ids(), each.contexts, strict=True)
             if context.kind is ContextKind.RETRIEVED and context.text.strip()
         ]
@@ -212,8 +212,3 @@ def _support_by_context(claims: Sequence[Claim]) -> dict[str | None, float]:
         (1 - (claim.unsupported_probability or 0), claim.context_id or "") for claim in supported
     ]
     return {context_id: chance for chance, context_id in sorted(sure)}
-
-
-def _is_small_talk(question: str) -> bool:
-    """A greeting or thanks, for which no chunk could be useful."""
-    return len(question) < 40 and "?" not in question and assertion(question) == ("", False)

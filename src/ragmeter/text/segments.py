@@ -23,8 +23,10 @@ _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _MARKUP = re.compile(
     r" ?\[\^?\d{1,3}(?:[,-] ?\d{1,3}){0,20}\]| ?【[^【】]{1,60}】|```\w*|[*`]+|__|~~"
     r"|</?(?:p|br|b|i|a|em|strong|li|ul|ol|div|span|sup|h\d)\b[^<>]{0,200}>|[\u200b-\u200d\ufeff]"
+    # A footnote's mark, which is not the power in m² or 10³.
+    r"|(?:(?<=[^\W\d]{3})|(?<=[.!?가-힣])|(?<=[ap]m))[⁰¹²³⁴-⁹]++"
 )
-_HAS_MARKUP = re.compile(r"[\[【*`_~<\u200b-\u200d\ufeff]")
+_HAS_MARKUP = re.compile(r"[\[【*`_~<⁰¹²³⁴-⁹\u200b-\u200d\ufeff]")
 
 
 def split_segments(text: str) -> list[Segment]:

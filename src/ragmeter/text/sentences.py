@@ -1,12 +1,14 @@
 """Sentence boundaries, as offsets into the text as given."""
 
 import re
+import unicodedata
 
 Span = tuple[int, int]
 
 _CLOSERS = r"[\"'”’)\]」』*_]*+"
-_CITATIONS = r"(?: ?\[\^?\d{1,3}(?:, ?\d{1,3})*+\])*+"
+_CITATIONS = r"(?: ?\[\^?\d{1,3}(?:, ?\d{1,3})*+\]|[⁰¹²³⁴-⁹])*+"
 _STOP = re.compile(rf"[.!?。！？\n](?:(?<=\n)|[.!?。！？]*+{_CLOSERS}{_CITATIONS})")
+_KOREAN_STOP = re.compile(r"[다요][.!?]+[가-힣]")
 _LAST_WORD = re.compile(r"(?<![\w.])[\w.]+\Z")
 _NEXT_LETTER = re.compile(r"[ \t]{0,8}(.?)")
 _LIST_NUMBER = re.compile(r"[\s*#>(-]{0,12}(?:step )?(?:\d{1,3}|[a-z]|[ivx]{1,4})", re.IGNORECASE)
@@ -76,7 +78,8 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
     if after and not after[0].isspace():
         # Scraped pages lose the space after a full stop.
         is_english = before.islower() and after.istitle() and after.isalpha()
-        return is_english or (before in ("다", "요") and after[0] >= "가")
+        ending = unicodedata.normalize("NFC", text[max(at - 2, 0) : end + 2])
+        return is_english or _KOREAN_STOP.search(ending) is not None
     following = _NEXT_LETTER.match(text, end)
     letter = following[1] if following else ""
     if mark != "." or end > at + 1:

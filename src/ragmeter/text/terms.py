@@ -51,6 +51,11 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(word_terms, words(text))))
 
 
+def is_unspaced(word: str) -> bool:
+    """Whether it is in a script that puts no spaces between words."""
+    return _UNSPACED.match(word) is not None
+
+
 def _terms(word: str) -> tuple[str, ...]:
     if word in STOP_WORDS:
         return ()
@@ -60,7 +65,7 @@ def _terms(word: str) -> tuple[str, ...]:
         stem = korean_stem(word)
         # Pairs match a compound however it is spaced.
         return () if stem in STOP_WORDS else _pairs(stem)
-    if _UNSPACED.match(word):
+    if is_unspaced(word):
         return _pairs(word)
     with _stemmer_lock:
         return (_stemmer.stemWord(word),)

@@ -10,14 +10,16 @@ from ragmeter.scoring.faithfulness.claims import Statement, find_statements
 from ragmeter.scoring.faithfulness.evidence import cover, with_records
 from ragmeter.scoring.faithfulness.fields import HYPHENATED, FieldFindings, Fields
 from ragmeter.scoring.faithfulness.figures import Figures, check_figures, equivalent_terms
+from ragmeter.scoring.faithfulness.rows import Rows
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.vocabulary import FRAMING
 from ragmeter.scoring.faithfulness.wording import Wording
 from ragmeter.text.language import UNDETERMINED, detect_language
-from ragmeter.text.terms import terms
+from ragmeter.text.terms import is_unspaced, terms
 
 # With this share of its terms in the evidence, a claim is in the evidence's language.
 _SAME_LANGUAGE_COVERAGE = 0.6
+_LONGEST_OMISSION = 5
 
 
 @dataclass(slots=True)
@@ -38,6 +40,8 @@ class Alignment:
     is_foreign: bool = False
     # A whole sentence of the contexts, or a short reply from the clause that its question asks for.
     is_quoted: bool = False
+    # The cell of the row that the claim names, where it gives another row's value.
+    true_cell: Passage | None = None
 
     @property
     def coverage(self) -> float:
@@ -60,6 +64,7 @@ class _Aligner:
         self.source = Source(interaction)
         self._answer = interaction.answer
         self._fields = Fields(self.source) if self.source.has_fields else None
+        self._rows = Rows(self.source) if self.source.has_fields else None
 
     def align(self, statement: Statement) -> Alignment:
         source = self.source
@@ -83,6 +88,8 @@ class _Aligner:
         if figures.derived or figures.from_user:
             unstated = {each.term for each in wording.quantities} - source.places.keys()
             content = content - unstated - (CALCULATION_TERMS if figures.derived else set())
+        if evidence and not wording.text.isascii():
+            content = content - _seams(content, evidence[0])
         covered = {term for each in evidence for term in content & each.terms}
         novel = {term for term in content if term not in source.places and term[0] != "#"}
         fields = self._fields.check(wording) if self._fields else FieldFindings()
@@ -99,7 +106,10 @@ class _Aligner:
             novel,
         )
         claim.is_foreign = self._is_foreign(claim)
-        if evidence and covered == content and not (figures.missing or claim.is_foreign):
+        if self._rows and not figures.derived:
+            claim.true_cell = self._rows.true_cell(wording, topic, candidates)
+        is_doubted = figures.missing or claim.is_foreign or claim.true_cell
+        if evidence and covered == content and not is_doubted:
             claim.is_quoted = _answers(claim, topic) if statement.in_full else _repeats(claim)
         return claim
 
@@ -139,6 +149,16 @@ class _Aligner:
         is_like_answer = text.isascii() == self._answer.isascii()
         language = self._language if is_like_answer else detect_language(text)
         return language != UNDETERMINED and bool(self.source.languages - {language})
+
+
+def _seams(content: set[str], passage: Passage) -> set[str]:
+    """The pairs of characters that arise where a script without spaces leaves a word out."""
+    text = passage.segment.text
+    return {
+        term
+        for term in content - passage.terms
+        if is_unspaced(term) and term[-1] in text.partition(term[0])[2][:_LONGEST_OMISSION]
+    }
 
 
 def _repeats(claim: Alignment) -> bool:

@@ -35,6 +35,7 @@ _ADDS = re.compile(
 )
 _BASELINE = re.compile(
     r"\b(?:than|compared (?:to|with)) (.*)|((?:\S+ )?\S+?) ?(?:보다|대비|에 비해)"
+    r"|\bfrom (\D+?) to\b"
 )
 # The words of a calculation, which the contexts need not hold.
 CALCULATION_TERMS = frozenset(
@@ -114,7 +115,7 @@ def _results(kind: str, text: str, operands: list[_Operand]) -> Iterator[float]:
 def _true_direction(text: str, low: _Operand, high: _Operand) -> int:
     """1 if the claim speaks of the higher against the lower, -1 if the reverse, 0 if unclear."""
     if baseline := _BASELINE.search(text):
-        named = Wording(baseline[1] or baseline[2]).terms
+        named = Wording(baseline[1] or baseline[2] or baseline[3] or "").terms
         if lead := len(named & low.about) - len(named & high.about):
             return 1 if lead > 0 else -1
     if low.date and high.date:

@@ -4,8 +4,14 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
-from ragmeter.scoring.faithfulness.replies import affirmed, completed, last_question, polarity
-from ragmeter.scoring.faithfulness.speech import assertion, is_referral
+from ragmeter.scoring.faithfulness.replies import (
+    affirmed,
+    completed,
+    is_acknowledgement,
+    last_question,
+    polarity,
+)
+from ragmeter.scoring.faithfulness.speech import assertion, is_referral, is_small_talk
 from ragmeter.text.segments import split_segments
 from ragmeter.text.terms import words
 
@@ -20,6 +26,7 @@ _IS_SENTENCE = re.compile(
     r"|(?<![입이예에])(?<!입니)[다요]\W*$|[은는이가] |[一-鿿]{6}",
     re.IGNORECASE,
 )
+_SOURCE_LIST = re.compile(r"sources?|references?|citations?|출처|참고 ?(?:문서|자료|문헌)", re.I)
 _EMPTY_WORDS = frozenset("that this it s is all here there you we go are so and".split())
 _FRAGMENT_WORDS = 4
 _SHORT_ITEM_WORDS = 8
@@ -48,8 +55,11 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
     for segment in split_segments(answer):
         says_yes = polarity(segment.text)
         if says_yes is not None:
-            text = affirmed(_asked(question))
-            bare_reply = Statement(segment.start, segment.end, text, is_denial=not says_yes)
+            if not (is_small_talk(question) or is_acknowledgement(question, segment.text)):
+                text = affirmed(_asked(question))
+                bare_reply = Statement(segment.start, segment.end, text, is_denial=not says_yes)
+            continue
+        if _SOURCE_LIST.fullmatch(segment.heading):
             continue
         text, refuses = (segment.text, False) if segment.key else assertion(segment.text)
         has_refusal |= refuses
@@ -58,7 +68,9 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
         heading = segment.heading if text.count(" ") < _SHORT_ITEM_WORDS or segment.key else ""
         if not segment.key and (label := _LABEL.match(text)):
             heading, text = label[1], text[label.end() :]
-        topic = statements[-1].text if statements and _PRONOUN.match(text) else heading
+        topic = heading
+        if _PRONOUN.match(text):
+            topic = statements[-1].text if statements else heading or _asked(question)
         if segment.key:
             heading, text = "", f"{heading}, {text}".lstrip(", ")
         statements.append(Statement(segment.start, segment.end, text, heading, topic))

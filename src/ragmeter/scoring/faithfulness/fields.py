@@ -18,6 +18,9 @@ _SCOPE_BREAK = re.compile(
     re.IGNORECASE,
 )
 _NEGATED_AFTER = re.compile(r"\b(?:is|are|was|were)(?: not|n't| un)|[가-힣]")
+_SWITCHED_OFF = re.compile(
+    r"\b(?:is|are|been) (?:(?:turned|switched) )?(?:off|disabled)\b|꺼져|비활성"
+)
 _UNCERTAIN = re.compile(r"information|unknown|unclear|specif|mention|listed|not provided|정보")
 HYPHENATED = re.compile(r"\b([A-Za-z]{1,20}+)-([A-Za-z]{1,20})")
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -70,7 +73,7 @@ class Fields:
         text = HYPHENATED.sub(r"\1\2 \1 \2", claim.text) if "-" in claim.text else claim.text
         if not self._triggers.isdisjoint(claim.terms if text == claim.text else terms(text)):
             for scope in _SCOPE_BREAK.split(text):
-                negation = negation_at(scope)
+                negation = 0 if _SWITCHED_OFF.search(scope) else negation_at(scope)
                 if negation > 0 and not _NEGATED_AFTER.search(scope):
                     self._check_flags(findings, claim, scope[:negation], Flag.YES)
                     scope = scope[negation:]

@@ -9,6 +9,7 @@ from ragmeter.scoring.faithfulness.arithmetic import is_derived
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.wording import Clause, Wording
 from ragmeter.text.quantities import CLOCK, MONTH, YEAR, Quantity, are_equal
+from ragmeter.text.terms import terms, words
 
 _THRESHOLD = re.compile(
     r"\b(?:than|over|under|above|below|within|least|most|up to|after|before|exceed\w*|m..imum)\b"
@@ -116,10 +117,12 @@ def _check_unstated(
         # The user's own 45 days may be set against a limit of 30, which is no conflict.
         if any(_THRESHOLD.search(each.segment.text) for each in candidates[:1]):
             return
-    elif is_derived(quantity, claim, asked, _operand_sources(claim, candidates)):
+    elif is_derived(
+        quantity, claim, asked, _operand_sources(claim, candidates or source.passages[:1])
+    ):
         figures.derived += 1
         return
-    elif quantity.is_loose:
+    elif quantity.is_loose and not any(_replaces(quantity, claim, each) for each in candidates[:1]):
         figures.missing_loose += 1
     else:
         figures.missing.append(quantity)
@@ -128,6 +131,22 @@ def _check_unstated(
             figures.conflicting += 1
             figures.rival = figures.rival or passage
             return
+
+
+def _replaces(quantity: Quantity, claim: Wording, passage: Passage) -> bool:
+    """Whether "under six" stands where the passage has "under 4", and so is meant as a number."""
+    before, after = _neighbours(quantity, claim)
+    for other in passage.wording.quantities:
+        if other.kind == quantity.kind and other.term not in claim.terms and other.number > 1:
+            other_before, other_after = _neighbours(other, passage.wording)
+            if after == other_after and (before == other_before or terms(after)):
+                return True
+    return False
+
+
+def _neighbours(quantity: Quantity, wording: Wording) -> tuple[str, str]:
+    before, after = words(wording.text[: quantity.start]), words(wording.text[quantity.end :])
+    return "".join(before[-1:]), "".join(after[:1])
 
 
 def _operand_sources(claim: Wording, candidates: list[Passage]) -> list[Passage]:

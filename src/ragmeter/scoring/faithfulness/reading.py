@@ -90,7 +90,9 @@ def premise(claim: Alignment) -> str:
 
 def _needs_meaning(claim: Alignment) -> bool:
     is_short = len(claim.content) <= _REWORDED_TERMS and not claim.statement.in_full
-    is_reworded = is_short and claim.coverage <= _REWORDED_COVERAGE
+    # A cell that holds the claim's figure is its evidence, and other rows would only mislead.
+    has_cell = claim.figures.stated and any(each.segment.key for each in claim.evidence)
+    is_reworded = is_short and claim.coverage <= _REWORDED_COVERAGE and not has_cell
     return claim.is_foreign or is_reworded or not claim.evidence
 
 

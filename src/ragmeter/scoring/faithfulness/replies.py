@@ -5,9 +5,21 @@ import re
 from ragmeter.text.sentences import split_sentences
 
 _YES = re.compile(
-    r"(?:yes|yeah|yep|correct|true|네|예|응|맞습니다|맞아요|그렇습니다)", re.IGNORECASE
+    r"yes|yeah|yep|yup|correct|true|(?:that's|that is) (?:right|correct)|네|예|응"
+    r"|(?:맞|그렇|있)습니다|가능합니다|됩니다|맞아요|있어요|가능해요|돼요",
+    re.IGNORECASE,
 )
-_NO = re.compile(r"(?:no|nope|false|아니[요오]|아뇨|아닙니다)", re.IGNORECASE)
+_NO = re.compile(
+    r"nope|no|false|(?:absolutely|certainly|definitely|of course|unfortunately|I'm afraid) not"
+    r"|아니[요오]|아뇨|아닙니다|아니에요|안 ?(?:됩니다|돼요)|불가능?(?:합니다|해요)|없(?:습니다|어요)",
+    re.IGNORECASE,
+)
+_ASSENT = re.compile(
+    r"absolutely|certainly|definitely|of course|sure|물론\w*|그럼요", re.IGNORECASE
+)
+_REQUEST = re.compile(
+    r"(?:can|could|will|would) you (?:please )?(?:help|assist|tell|explain)|.*도와", re.I
+)
 _AUXILIARY = r"(?:is|are|was|were|can|could|do|does|did|will|would|should|must|may|has|have)"
 # "Yes, you can." and "네, 가능합니다." say no more than "Yes."
 _ECHO = re.compile(
@@ -42,10 +54,17 @@ _QUESTION_LENGTH = 300
 
 def polarity(reply: str) -> bool | None:
     """True for a bare yes, False for a bare no, and None for any other reply."""
-    for pattern, value in ((_YES, True), (_NO, False)):
+    for pattern, value in ((_NO, False), (_YES, True), (_ASSENT, True)):
         if (word := pattern.match(reply)) and _ECHO.fullmatch(reply, word.end()):
             return value
     return None
+
+
+def is_acknowledgement(question: str, reply: str) -> bool:
+    """Whether a yes only takes up a request, as "Sure!" does unless something was asked."""
+    asked = last_question(question)
+    is_asking = "?" in question or _INVERTED.fullmatch(asked)
+    return bool(_REQUEST.match(asked) or (_ASSENT.match(reply) and not is_asking))
 
 
 def last_question(question: str) -> str:

@@ -119,7 +119,7 @@ def settled(claim: Alignment, risk: float) -> float:
     missing = claim.figures.missing
     if any(each.kind == ADDRESS or each.kind.startswith(PLACEHOLDER) for each in missing):
         return max(risk, _INVENTED_IDENTIFIER_RISK)
-    if missing and claim.figures.conflicting:
+    if claim.true_cell or (missing and claim.figures.conflicting):
         return max(risk, _CONFLICTING_FIGURE_RISK)
     return risk
 
@@ -127,7 +127,8 @@ def settled(claim: Alignment, risk: float) -> float:
 def _claim(claim: Alignment, risk: float, has_failed: bool, contradiction: float) -> Claim:
     verdict, evidence = Verdict.SUPPORTED, next(iter(claim.evidence), None)
     if has_failed:
-        opposed = claim.figures.rival or (claim.fields.evidence if claim.fields.opposed else None)
+        flag = claim.fields.evidence if claim.fields.opposed else None
+        opposed = claim.true_cell or claim.figures.rival or flag
         is_contradicted = contradiction > 0.5 or opposed is not None
         verdict = Verdict.CONTRADICTED if is_contradicted else Verdict.UNSUPPORTED
         evidence = opposed or claim.fields.evidence or evidence

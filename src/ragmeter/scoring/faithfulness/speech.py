@@ -2,7 +2,7 @@
 
 import re
 
-from ragmeter.text.terms import STOP_WORDS, words
+from ragmeter.scoring.faithfulness.acts import Act, act_of
 
 
 def _pattern(*alternatives: str) -> re.Pattern[str]:
@@ -18,10 +18,8 @@ _NUMBERS = r"(?: ?#?\d{1,2}(?:(?:,|,? and| &|-) ?(?:passage )?\d{1,2}){0,5})"
 _THE_SOURCE = rf"(?:(?:the|these|this|our|my|your|both|all) )?(?:{_GIVEN} ){{0,2}}{_SOURCE}{_NUMBERS}?(?: {_GIVEN})?"
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bunable to)"
 _ADVERB = r"(?: (?:\w+ly|really|yet|quite|seem to|appear to|able to|be able to)){0,2}"
-_KOREAN_SOURCE = (
-    r"(?:문서|자료|정보|내용|문맥|컨텍스트|본문|지문|검색 결과|데이터|근거|언급|답변|답)"
-)
 
+# The usual refusals, which unlike the classifier hold in a sentence of any length.
 _REFUSAL = _pattern(
     rf"\b(?:I|we)(?:'m|'re| am| are| was| were)?(?: \w+)? ?{_NOT}{_ADVERB} (?:find|locate|know|answer"
     r"|determine|confirm|verify|tell|say|see|sure|certain|aware|help (?:you )?with th|assist|comment)",
@@ -39,56 +37,19 @@ _REFUSAL = _pattern(
     rf"\bno (?:\w+ ){{0,2}}(?:information|mention|idea|clue|details|answer|{_SOURCE} (?:were |was )?found)\b",
     r"\b(?:not|n't) (?:have )?enough (?:information|context|detail|data)|\binsufficient (?:info|context)",
     r"\b(?:unable|impossible|not possible|difficult|hard) (?:for me )?to (?:answer|say|determine|tell)",
-    r"^(?:not sure|unsure|unknown|n/a|don't know|dunno|can't (?:say|tell|help|answer))\b\W*$",
     r"\b(?:outside|beyond) (?:of )?(?:my|what I|the scope of (?:my|the|what))|\bI'm unsure|\bis silent on",
     r"\b(?:question|that|this) can(?:not|'t) be (?:answered|determined)",
-    rf"{_KOREAN_SOURCE}[^,]{{0,40}}(?:찾을 수[가는]? 없|찾지 못|확인(?:할 수[가는]? 없|되지 않|이 어렵|하기 어렵"
-    r"|하지 못)|나와 ?있지 않|나오지 않|(?:언급|명시|기재|안내)(?:되어 ?있지|되지|하고 있지|하지) 않|알 수[가는]? 없"
-    r"|다루(?:고 있)?지 않)",
-    r"(?:정보|내용|자료|언급|근거|문서)[가이는은도을를]? (?:\S+ )?(?:없|부족|(?:가지|갖)고 있지 않|포함되어 있지 않)",
-    r"(?:문서|자료|문맥|본문)(?:에|에는|에서는|상에는?) (?:\S+ ){0,2}없",
-    r"모르겠|모릅니다|몰라요|알지 못(?:합|해)|(?:답변|대답|답|말씀|안내)[을를이]? ?(?:해 ?)?(?:드리기|하기|드릴 수|할 수|드리지)"
-    r"[가는]? (?:어렵|어려|없|못|곤란)|(?:도와|알려) ?드(?:릴 수|리기)[가는]? (?:없|어렵|어려)|답변이 (?:어렵|어려|불가)",
-    r"^(?:\S+ ){0,2}(?:알|찾을) 수[가는]? 없(?:습니다|어요|네요)|^(?:그|해당) (?:부분|사항)[^,]{0,12}(?:어렵|어려|없)",
     r"我不知道|无法回答|没有相关信息|わかりません|分かりません",
 )
 # Quick tests, which most sentences fail, before the long patterns.
 _REFUSAL_SIGN = re.compile(
-    r"n't|no[ t]|none|never|un(?:able|sure|known)|dunno|n/a|insufficient|silent|impossible|difficult"
-    r"|hard |outside|beyond|[없않못모몰어곤불부不无没ま]"
+    r"n't|no[ t]|none|never|unable|unsure|insufficient|silent|impossible|difficult|hard |outside"
+    r"|beyond|[不无没ま]"
 )
-_COURTESY = _pattern(
-    r"^(?:please |just |so |and )?(?:let (?:me|us) know|(?:feel free|do(?:n't| not) hesitate) to "
-    r"(?:ask|reach|contact|let|get in))",
-    r"^(?:I |we )?(?:really |do )?(?:hope (?:this|that|you|it|the)|apologi[sz]e|appreciate|understand "
-    r"(?:your|how|that (?:this|you)))[^,]*$",
-    r"^(?:thanks?|many thanks|(?:I'm |I am |we're |we are )?(?:so |very |really )?sorry (?:for|to|about))\b[^,]*$",
-    r"^(?:if|should) (?:you|there)[^,]{0,60}(?:questions?|anything else|help|assistance|information|details)"
-    r"[^,]{0,40},? (?:please |just )?(?:let (?:me|us)|feel free|do(?:n't| not) hesitate|ask|I|reach out)",
-    r"^(?:I'm|I am|I'd be|I would be|I'll be|we're|always) (?:more than )?(?:happy|glad|here) to \w+[^,]*$",
-    r"^(?:let me|I'll|I will) (?:check|look|explain|help|walk|summari)[^,]*$|^(?:I'm|I am|as) an? (?:AI|virtual)[^,]*$",
+_ASIDE = _pattern(
+    r"^(?:please )?let (?:me|us) know if (?:you (?:have|need|would)|there)\b\D*$",
     r"^here(?:'s| is| are) (?:\w+ ){0,4}(?:summary|overview|answer|what I|steps|how)\b[^:]*:?$",
     r"^(?:sources?|references?|citations?|출처|참고 ?(?:문서|자료)) ?:",
-)
-_KOREAN_COURTESY = _pattern(
-    r"^(?:\S+ ){0,4}(?:감사(?:합니다|드립니다|해요)|고맙습니다|죄송(?:합니다|해요)|사과드립니다)\W*$",
-    r"(?:궁금|문의 ?사항|질문|도움이|필요한|필요하)[^,]{0,25}(?:면|경우|은|는),? [^,]{0,25}"
-    r"(?:말씀|문의|질문|물어|알려|연락)[^,]{0,8}(?:세요|시오|바랍니다)\W*$",
-    r"도움이 ?(?:되[었셨]|됐|되[기길])|^(?:\S+ ){0,5}(?:안내해|도와|설명해?|알려|확인해) ?(?:드리|드릴|보)(?:겠습니다|게요)\W*$",
-)
-_SOCIAL = frozenset(
-    """hi hello hey greetings thanks thank welcome sorry sure certainly absolutely course okay ok
-    alright glad happy pleasure great good excellent nice wonderful lovely luck goodbye bye cheers
-    regards enjoy care worries problem apologies hope helps unfortunately got understood""".split()
-)
-_SOCIAL_FILLER = frozenset(
-    """day morning afternoon evening night weekend today question questions asking ask help helpful
-    assist anything else need best kind take rest meet hear see soon much reaching contacting
-    one anytime always news answer patience well clears things trip""".split()
-)
-_KOREAN_SOCIAL = re.compile(
-    r"(?:(?:안녕|반갑|반가|감사|고맙|죄송|좋은|즐거운|행복한|편안한|하루|오늘도|주말|되세요|보내세요|되시|바랍니다|고객님"
-    r"|천만에|별말씀|물론|알겠|질문[이입]|환영|언제든|你好|您好|谢谢|こんにちは)[^\s,.!]{0,6}[\s,.!~^]*+){1,8}+\W*"
 )
 _OPENER = _pattern(
     r"^(?:(?:hi|hello|hey)(?: there| \w+)?|sure(?: thing)?|certainly|of course|absolutely|okay|ok|well"
@@ -102,6 +63,7 @@ _OPENER = _pattern(
 _ATTRIBUTION = _pattern(
     rf" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc(?:ument)?s?|context|chunk"
     rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, steps? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
+    r" \(\d\)(?=\.?$)| ?\[(?![A-Z_]+_[0-9a-f]{8}\])[^\s\[\]]{1,40}\](?=[.,]?(?: ?\[|$))",
     rf"(?:, )?\b(?:based (?:solely |only )?on|according to|as per|as (?:\w+ed|shown|seen) in) (?:the information "
     rf"(?:provided |given )?in )?{_THE_SOURCE}(?: (?:I have|you provided))?(?:,|(?=[.:;]|$)|(?<=\d))",
     rf"^{_THE_SOURCE} (?:also )?(?:states?|says?|mentions?|notes?|explains?|indicates?|suggests?)(?: that|,|:) ",
@@ -119,12 +81,19 @@ _REFERRAL = _pattern(
 _CONTRAST = re.compile(
     r",? (?:but|however,?|although|though) |; | [—–] |—|(?<=지만|으나),? |, (?:so|and) "
 )
+_PAUSE = re.compile(f"{_CONTRAST.pattern}|, ")
+_HAS_VERB = re.compile(r"\w (?:is|are|was|were|has|will|\w+s|\w+ed) \w|[은는이가] .*[다요]\W*$")
 _CONCESSION = re.compile(r"(?:[Ww]hile|[Aa]lthough|[Tt]hough) ([^,]+), ")
 _FIGURE = re.compile(r"\d|@|://")
 
 
-def is_refusal(text: str) -> bool:
-    return bool(_REFUSAL_SIGN.search(text.lower()) and _REFUSAL.search(text))
+def _act(text: str) -> Act:
+    if _REFUSAL_SIGN.search(text.lower()) and _REFUSAL.search(text):
+        return Act.REFUSAL
+    if _ASIDE.match(text):
+        return Act.COURTESY
+    act = act_of(text)
+    return Act.CLAIM if act is Act.COURTESY and _FIGURE.search(text) else act
 
 
 def is_referral(text: str) -> bool:
@@ -132,16 +101,9 @@ def is_referral(text: str) -> bool:
     return not _FIGURE.search(text) and _REFERRAL.search(text) is not None
 
 
-def _is_courtesy(text: str) -> bool:
-    if _COURTESY.match(text) or (not text.isascii() and _KOREAN_COURTESY.search(text)):
-        return not _FIGURE.search(text) or text.lower().startswith(
-            ("here", "source", "ref", "출처")
-        )
-    if len(text) > 80:
-        return False
-    content = set(words(text)) - STOP_WORDS
-    is_social = not _SOCIAL.isdisjoint(content) and content - _SOCIAL <= _SOCIAL_FILLER
-    return is_social or _KOREAN_SOCIAL.fullmatch(text) is not None
+def is_small_talk(question: str) -> bool:
+    """A greeting or thanks, which asks for nothing."""
+    return len(question) < 40 and "?" not in question and assertion(question) == ("", False)
 
 
 def assertion(sentence: str) -> tuple[str, bool]:
@@ -151,14 +113,22 @@ def assertion(sentence: str) -> tuple[str, bool]:
     text = sentence
     while opener := _OPENER.match(text):
         text = text[opener.end() :]
-    refuses = is_refusal(text)
-    if refuses or _is_courtesy(text):
-        # "I can't find that, but it costs $12" still makes a claim.
-        if concession := _CONCESSION.match(text):
-            text = f"{concession[1]}; {text[concession.end() :]}"
-        parts = [part for part in _CONTRAST.split(text) if not is_refusal(part)]
-        kept = [part for part in parts if not _is_courtesy(part)]
-        text = ", ".join(kept) if _CONTRAST.search(text) else ""
+    act = _act(text)
+    if act is not Act.CLAIM:
+        text = _remainder(text, act)
     if _ATTRIBUTION_SIGN.search(text.lower()):
         text = _ATTRIBUTION.sub("", text).strip(" ,:")
-    return (text if any(map(str.isalnum, text)) else ""), refuses
+    return (text if any(map(str.isalnum, text)) else ""), act is Act.REFUSAL
+
+
+def _remainder(text: str, act: Act) -> str:
+    """The claim in "I can't find that, but it costs $12" or "Glad to help, parking is free"."""
+    if concession := _CONCESSION.match(text):
+        text = f"{concession[1]}; {text[concession.end() :]}"
+    if act is Act.REFUSAL:
+        parts = _CONTRAST.split(text)
+    elif _ASIDE.match(text):
+        parts = []
+    else:
+        parts = [part for part in _PAUSE.split(text)[1:] if _HAS_VERB.search(part)]
+    return ", ".join(part for part in parts if _act(part) is Act.CLAIM)
