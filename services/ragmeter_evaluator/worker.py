@@ -10,6 +10,8 @@ from ragmeter.models.interaction import Interaction, Traffic
 from ragmeter.scoring.tiers import Cost, Strata, full_share, is_drawn
 from ragmeter.serving.evaluator_client import EvaluatorClient
 from ragmeter.settings import Settings
+from ragmeter.store.database import open_database
+from ragmeter.store.tombstones import without_erased
 from ragmeter.streams.consumer import Consumer
 from ragmeter.streams.topics import EVALUATIONS, INTERACTIONS
 
@@ -22,6 +24,7 @@ class Worker:
     def __init__(self, settings: Settings, consumer: Consumer, evaluator: EvaluatorClient) -> None:
         self._consumer = consumer
         self._evaluator = evaluator
+        self._database = open_database(settings)
         self._allowed_seconds = {
             Traffic.LIVE: settings.evaluator.max_lag_seconds,
             Traffic.BACKFILL: settings.evaluator.max_backfill_lag_seconds,
@@ -32,6 +35,8 @@ class Worker:
         self._target.set(1)
 
     async def handle(self, batch: list[Interaction]) -> None:
+        # A replay must not write an erased user's text to Kafka anew.
+        batch = await asyncio.to_thread(without_erased, self._database, batch)
         for traffic in Traffic:
             own = [each for each in batch if each.traffic is traffic]
             if traffic in self._allowed_seconds:

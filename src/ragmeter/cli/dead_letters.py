@@ -31,7 +31,7 @@ def command(
 
 
 def _row(letter: DeadLetter) -> dict[str, Any]:
-    """Without the record itself, which may hold the text of a user who has since been erased."""
+    """Without the record itself, which holds a user's text."""
     _, has_id, record_id = letter.key.partition(b"\0")
     return {
         **letter.model_dump(mode="json", exclude={"key", "value"}),
