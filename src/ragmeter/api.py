@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from statistics import fmean
 from typing import Any, overload
 
@@ -16,7 +15,6 @@ from ragmeter.models.interaction import Interaction
 from ragmeter.privacy import open_redactor
 from ragmeter.settings import Settings, load_settings
 
-_ROWS_AT_ONCE = 64
 _LABELS = ("question_type", "language", "status", "faithful", "hallucination_probability")
 _DETAILS = ("diagnosis", "error", "judge_error", "scorer_version")
 
@@ -92,10 +90,8 @@ def evaluate(
     settings = settings or load_settings()
     redacted = map(open_redactor(settings).interaction, interactions)
     wanted = [metrics] if isinstance(metrics, str) else metrics
-    evaluations: list[Evaluation] = []
     with open_evaluator(settings) as evaluator:
-        while batch := list(islice(redacted, _ROWS_AT_ONCE)):
-            evaluations += evaluator.evaluate(batch, Tier(tier), wanted)
+        evaluations = list(evaluator.stream(redacted, Tier(tier), wanted))
     return Result(evaluations, rows.index if is_frame else None)
 
 

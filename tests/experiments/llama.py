@@ -8,7 +8,6 @@ import gguf
 import httpx
 import numpy as np
 from huggingface_hub import snapshot_download
-from safetensors import deserialize
 
 from ragmeter.local.supervisor import Program, Supervisor
 from tests.support import free_port, require_program
@@ -42,6 +41,16 @@ def llama_server(folder):
     model.unlink()
 
 
+def read_tensors(path):
+    """As 16-bit integers: NumPy has no bfloat16, which is the upper half of a float32."""
+    content = path.read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    for name, entry in json.loads(content[8:start]).items():
+        if name != "__metadata__":
+            offset = start + entry["data_offsets"][0]
+            yield name, np.ndarray(entry["shape"], np.uint16, content, offset)
+
+
 def write_gguf(source, path):
     config, tokenizer, chat = (json.loads((source / name).read_bytes()) for name in FILES[:3])
     writer = gguf.GGUFWriter(path, "llama")
@@ -72,9 +81,7 @@ def write_gguf(source, path):
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in deserialize((source / FILES[3]).read_bytes()):
-        # NumPy has no bfloat16, which is the upper half of a float32.
-        weights = np.frombuffer(tensor["data"], np.uint16).reshape(tensor["shape"])
+    for name, weights in read_tensors(source / FILES[3]):
         if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, not halves.
             halves = weights.reshape(-1, 2, head_size // 2, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)

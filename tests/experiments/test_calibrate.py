@@ -125,10 +125,15 @@ def test_the_fitted_threshold_is_measured_on_other_groups(cli, tmp_path):
 
 def test_apply_changes_one_line_of_the_settings(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RAGMETER_CONFIG")
     (tmp_path / "ragmeter.toml").write_text("# ours\n[run]\nconcurrency = 2\n")
     result = cli("calibrate", "scorer", saved(tmp_path / "l.jsonl", labelled()), "--apply")
     assert f"threshold = {load_settings().faithfulness.threshold} to" in result.stdout
     assert (tmp_path / "ragmeter.toml").read_text().startswith("# ours\n[run]\nconcurrency = 2\n")
+
+    monkeypatch.setenv("RAGMETER_FAITHFULNESS__THRESHOLD", "0.3")
+    overridden = cli("calibrate", "scorer", tmp_path / "l.jsonl", "--apply")
+    assert (overridden.exit_code, "has no effect" in overridden.stderr) == (2, True)
 
 
 def test_console_labels_and_a_file_of_interactions_are_scored_afresh(cli, settings, tmp_path):
@@ -138,7 +143,7 @@ def test_console_labels_and_a_file_of_interactions_are_scored_afresh(cli, settin
     rows = [
         {"id": str(n), "question": "How long?", "contexts": [fact], "faithful": n % 2 == 0}
         | {"answer": "A refund takes 90 days." if n % 2 else fact}
-        for n in range(30)
+        for n in range(60)
     ]
     with open_database(settings).write() as connection:
         for row in rows:
@@ -148,7 +153,8 @@ def test_console_labels_and_a_file_of_interactions_are_scored_afresh(cli, settin
             )
     for source in ([], [saved(tmp_path / "l.jsonl", rows)]):
         result = cli("calibrate", "scorer", *source, "--format", "jsonl")
-        assert result.rows[0]["held_out"]["accuracy"]["value"] == 1, result.stderr
+        assert result.exit_code == 0, result.stderr
+        assert result.rows[0]["held_out"]["accuracy"]["value"] == 1
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_the_monitor_exports_it_with_no_traffic(cli, kafka, tmp_path):
         ({"app": "billing"}, {}, False),
         ({}, {"history": [{"role": "user", "content": "For gift cards:"}]}, False),
         ({"review_status": "candidate"}, {}, False),
-        ({"split": "test"}, {}, False),
+        ({"split": "Test"}, {}, False),
     ],
 )
 def test_a_live_question_is_scored_against_its_approved_sample(

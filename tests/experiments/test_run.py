@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from ragmeter.experiments.rows import RunRow
+from ragmeter.experiments.rows import RunRow, is_ranking
 from ragmeter.experiments.runner import Recorder
 from ragmeter.experiments.summary import run_report
 from ragmeter.settings.experiments import ChecksSettings, RunSettings
@@ -230,10 +230,10 @@ def test_answers_are_scored_by_stage(run, serve, settings, monkeypatch, tmp_path
     def respond(body):
         chunk = chunk_for(body["question"])
         if chunk is None:
-            return {"answer": "I don't know. Write to kim@example.org.", "contexts": []}
+            return {"answer": "I don't know. Please contact support.", "contexts": []}
         return {"answer": chunk["text"].replace("12", "99"), "contexts": [chunk]}
 
-    unknown = {"id": "moon", "question": "Do you ship to the moon?", "answerable": False}
+    unknown = {"id": "moon", "question": "Do you ship to kim@example.org?", "answerable": False}
     report = tmp_path / "run.md"
     result = run([*samples()[:2], unknown], "--url", serve(respond).url, "--report", report)
     right, wrong, declined = (row["scores"] for row in result.rows)
@@ -245,6 +245,28 @@ def test_answers_are_scored_by_stage(run, serve, settings, monkeypatch, tmp_path
     assert all(row["scorer_version"] and "unscored" not in row for row in result.rows)
     headings = [line for line in report.read_text().splitlines() if line.startswith("## ")]
     assert {"## Retrieval", "## Use of evidence", "## Answer, by group"} <= set(headings)
+
+
+def test_named_metrics_are_all_that_is_scored_and_the_run_says_so(
+    run, serve, settings, monkeypatch
+):
+    settings.checks = ChecksSettings(phrases={"quiet": {"forbidden": ["dollars"]}})
+    export(settings, monkeypatch)
+    server = serve(lambda _: {"answer": CHUNKS[0]["text"], "contexts": CHUNKS[:1]})
+    result = run(samples()[:1], "--url", server.url, "--metrics", "faithfulness")
+    scores = result.rows[0]["scores"]
+    assert {name for name in scores if not is_ranking(name)} == {"faithfulness", "answered"}
+    assert "leaves out the checks" in result.stderr
+
+
+@pytest.mark.parametrize("reply", [{}, {"answer": "Five days."}], ids=["retriever", "answers"])
+def test_another_tenants_chunk_is_a_leak(cli, run, serve, tmp_path, reply):
+    owned = [chunk | {"tenant": "acme"} for chunk in CHUNKS[:1]] + [CHUNKS[1] | {"tenant": "other"}]
+    cli("index", saved(tmp_path / "corpus.jsonl", owned))
+    server = serve(lambda body: retriever(body) | reply)
+    result = run(samples(tenant="acme")[:2], "--url", server.url)
+    assert [row.get("leaks") for row in result.rows] == [None, 1]
+    assert "Leak: 1 samples" in result.stderr
 
 
 def test_means_are_weighted_by_traffic_and_count_failures():

@@ -43,8 +43,6 @@ from ragmeter.settings import CONFIG_VARIABLE, load_settings
 if TYPE_CHECKING:
     from ragmeter.evaluator import Evaluator
 
-_ANSWERS_A_BATCH = 32
-
 command = typer.Typer(help="Fit a threshold to your own data, and measure it on other data.")
 
 
@@ -148,10 +146,9 @@ def _probabilities(
             stale.append((each, redactor.interaction(each.interaction)))
         else:
             yield each, None
-    for start in range(0, len(stale), _ANSWERS_A_BATCH):
-        batch, interactions = zip(*stale[start : start + _ANSWERS_A_BATCH], strict=True)
-        evaluations = evaluator.evaluate(interactions, metrics=[Metric.FAITHFULNESS])
-        yield from zip(batch, (each.hallucination_probability for each in evaluations), strict=True)
+    evaluations = evaluator.stream((asked for _, asked in stale), metrics=[Metric.FAITHFULNESS])
+    for (each, _), evaluation in zip(stale, evaluations, strict=True):
+        yield each, evaluation.hallucination_probability
 
 
 def _advise(fit: Fit, version: str, apply: bool) -> list[str]:
@@ -169,13 +166,14 @@ def _advise(fit: Fit, version: str, apply: bool) -> list[str]:
 
 
 def _write_threshold(threshold: float) -> Path:
-    if os.environ.get("RAGMETER_FAITHFULNESS__THRESHOLD"):
-        raise BadInput(
-            f"RAGMETER_FAITHFULNESS__THRESHOLD overrides the file: set it to {threshold}"
-        )
     path = Path(os.environ.get(CONFIG_VARIABLE) or "ragmeter.toml")
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
     document.setdefault("faithfulness", {})["threshold"] = threshold
     with replacing(path) as file:
         file.write(document.as_string())
+    if load_settings().faithfulness.threshold != threshold:
+        raise BadInput(
+            f"the threshold in {path} has no effect, since the environment decides it: "
+            f"set RAGMETER_FAITHFULNESS__THRESHOLD={threshold:g}"
+        )
     return path

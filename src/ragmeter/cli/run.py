@@ -25,10 +25,12 @@ from ragmeter.experiments.runner import Recorder, finished, resumable, scored_ro
 from ragmeter.experiments.selection import Selection, select_samples
 from ragmeter.experiments.summary import run_report
 from ragmeter.experiments.systems import System
+from ragmeter.inference import shared_models
 from ragmeter.models.evaluation import Metric
 from ragmeter.models.sample import Sample
 from ragmeter.privacy import open_redactor
 from ragmeter.retrieval.corpus import Corpus, SearchMode
+from ragmeter.retrieval.replay import Replayer
 from ragmeter.scoring.question_type import QuestionTyper
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, load_settings
@@ -49,8 +51,8 @@ def command(
         list[str] | None,
         typer.Option(
             "--metrics",
-            help="The scorer's metrics, between commas. Default: all for a system that answers, "
-            "and none for a retriever.",
+            help="Only these of the scorer's metrics, between commas, and no diagnosis, checks or "
+            "judge. Default: everything for a system that answers, and none for a retriever.",
         ),
     ] = None,
     output: OutputOption = None,
@@ -77,6 +79,8 @@ def command(
     wanted = _metrics(metrics) if metrics else None
     settings = load_settings()
     settings.run.concurrency = concurrency or settings.run.concurrency
+    if wanted and (settings.checks.phrases or settings.checks.rubrics or settings.judge.enabled):
+        say("warning: --metrics leaves out the checks, rubrics and judge that the settings have")
     selection = select_samples(settings, dataset, splits or (), encoding, mapping)
     if selection.held_back:
         say(f"{selection.held_back} samples of the test split are left out: see --split.")
@@ -84,7 +88,7 @@ def command(
         system = open_system(settings, corpus, url, call, search, SearchMode.HYBRID)
         warn_of_unsent(system, selection.samples)
         journal = Journal(output)
-        rows = _run(settings, selection, system, _version(corpus), wanted, journal, resume)
+        rows = _run(settings, selection, system, corpus, wanted, journal, resume)
     report = run_report(rows, _live_traffic(settings, selection.samples))
     write_reports(report, reports or [])
     show(report, (row.to_json() for row in rows), output_format)
@@ -115,7 +119,7 @@ def _run(
     settings: Settings,
     selection: Selection,
     system: System,
-    corpus_version: str | None,
+    corpus: Corpus,
     metrics: list[Metric] | None,
     journal: Journal,
     resume: bool,
@@ -124,18 +128,20 @@ def _run(
     stamp = {
         "system": system.name,
         "dataset_version": selection.version,
-        "corpus_version": corpus_version,
+        "corpus_version": _version(corpus),
     }
     rows = resumable(journal.earlier_rows() if resume else (), stamp, samples)
     if rows:
         say(f"Resuming: {len(rows)} of {len(samples)} calls are made.")
     journal.start(list(rows.values()))
     uses = next((row.test_split_uses for row in rows.values() if row.test_split_uses), None)
+    replayer = Replayer(settings, corpus, shared_models(settings.models))
     recorder = Recorder(
         {**stamp, "test_split_uses": uses or announce_test_use(settings, samples, system)},
         settings.run.cutoffs,
         open_redactor(settings),
         QuestionTyper(settings.scoring).assign,
+        lambda reply: replayer.resolve([reply])[0][1] if reply.tenant else [],
         scores_contexts=metrics is not None,
     )
 

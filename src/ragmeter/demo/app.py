@@ -1,7 +1,7 @@
 """Quillbay's help desk: it searches the help centre with BM25, and answers by quoting it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,12 +13,12 @@ from ragmeter.retrieval.lexical import Postings, bm25_vectors, own_query
 from ragmeter.sdk import Client
 from ragmeter.text.language import detect_language
 from ragmeter.text.sentences import split_sentences
+from ragmeter.text.terms import terms
 
 History = Sequence[Mapping[str, str]]
 
 _PLAN = re.compile("|".join(name for names in PLANS.values() for name in names.values()))
 _CONTEXTS = 2
-_LEAST_SCORE = 2.0
 _NOT_FOUND = {
     "en": "Sorry, I could not find that in the help centre.",
     "ko": "죄송합니다. 도움말에서 해당 내용을 찾을 수 없습니다.",
@@ -41,14 +41,18 @@ class Reply:
 
 
 class _Index:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._terms = [set(terms(text)) for text in texts]
         vectors = bm25_vectors(texts)
         self._postings = Postings(vectors)
         self._everything = np.ones(len(vectors), np.bool_)
 
     def best(self, query: str, limit: int) -> list[tuple[int, float]]:
+        """Positions and scores, of the texts that share a content word with the query."""
         scores = self._postings.scores(own_query(query), self._everything)
-        return [(int(at), float(scores[at])) for at in np.argsort(-scores, kind="stable")[:limit]]
+        ranking = np.argsort(-scores, kind="stable").tolist()
+        asked = set(terms(query))
+        return [(at, float(scores[at])) for at in ranking if self._terms[at] & asked][:limit]
 
 
 class HelpDesk:
@@ -63,7 +67,7 @@ class HelpDesk:
         comparison_cache: Mapping[str, Chunk] = {},
     ) -> None:
         self._chunks = list(chunks().values())
-        self._index = _Index(map(indexed, self._chunks))
+        self._index = _Index([indexed(chunk) for chunk in self._chunks])
         self._comparison_cache = comparison_cache
 
     def ask(self, question: str, history: History = ()) -> Reply:
@@ -91,11 +95,7 @@ class HelpDesk:
 
     def _search(self, query: str, limit: int) -> list[Passage]:
         hits = [(self._chunks[at], score) for at, score in self._index.best(query, limit)]
-        return [
-            Passage(chunk.id, chunk.document_id, chunk.text, score)
-            for chunk, score in hits
-            if score >= _LEAST_SCORE
-        ]
+        return [Passage(chunk.id, chunk.document_id, chunk.text, score) for chunk, score in hits]
 
 
 def _standalone(question: str, history: History) -> str:
@@ -111,7 +111,7 @@ def sentences(text: str) -> list[str]:
 
 def _best_sentence(text: str, query: str) -> str:
     choices = sentences(text)
-    return choices[_Index(choices).best(query, 1)[0][0]]
+    return next((choices[at] for at, _ in _Index(choices).best(query, 1)), choices[0])
 
 
 v1 = HelpDesk()

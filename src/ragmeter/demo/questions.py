@@ -13,7 +13,7 @@ from ragmeter.scoring.question_type import built_in_type
 
 _WORDING = read_data("questions.toml")
 _CHUNKS = chunks()
-_GOLDEN_OF_A_KIND = 5
+_GOLDEN_OF_A_KIND = 10
 
 
 def rounds(count: int, seed: int) -> list[Sample]:

@@ -72,7 +72,7 @@ def _findings(comparison: Comparison) -> list[str]:
         if each.gain.high < 0 and each.metric not in gate.metrics
     ]
     if ungated:
-        findings.append(f"Worse too, though not gated: {', '.join(ungated)}.")
+        findings.append(f"Worse, though not gated: {', '.join(ungated)}.")
     return findings
 
 

@@ -66,23 +66,25 @@ class References:
 
 
 def _approved(settings: Settings) -> list[Sample]:
+    """But for the test split, which stays unseen."""
     from ragmeter.store.database import has_database, open_database
 
     if not has_database(settings):
         return []
+    from ragmeter.experiments.selection import TEST, split_of
     from ragmeter.store.samples import Filters, all_samples
 
     with closing(open_database(settings)) as database, database.read() as connection:
         stored = all_samples(connection, Filters(status=ReviewStatus.APPROVED))
-    return [each.sample for each in stored]
+    return [each.sample for each in stored if split_of(each.sample) != TEST]
 
 
 def _by_question(samples: Sequence[Sample]) -> dict[Hashable, Sample]:
-    """The test split stays unseen. Of two samples that ask the same, the later one counts."""
+    """Of two samples that ask the same, the later one counts."""
     return {
         (sample.app, _key(sample)): sample
         for sample in samples
-        if sample.reference_answer and sample.expects_answer and sample.split != "test"
+        if sample.reference_answer and sample.expects_answer
     }
 
 

@@ -49,7 +49,7 @@ class RunRow(Record):
     question_type: str = UNTYPED
     # Absent if the reply did not say what was retrieved.
     retrieved: list[str] | None = None
-    scores: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = {}
+    scores: dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]] = Field(default={})
     status: Status | None = None
     error: str | None = None
     # The call worked and the scorer or the judge did not, which is not the system's fault.

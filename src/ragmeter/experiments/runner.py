@@ -15,7 +15,7 @@ from ragmeter.experiments.rows import (
 )
 from ragmeter.models.evaluation import Evaluation, Metric, Status
 from ragmeter.models.interaction import ContextKind, Interaction
-from ragmeter.models.replay import Chunk
+from ragmeter.models.replay import Chunk, Leak
 from ragmeter.models.sample import Sample
 from ragmeter.privacy import Redactor
 from ragmeter.retrieval.ranking import sample_scores
@@ -36,6 +36,7 @@ class Recorder:
     cutoffs: Sequence[int]
     redactor: Redactor
     type_of: Callable[[Interaction], str]
+    leaks_in: Callable[[Interaction], Sequence[Leak]]
     # Whether a reply without an answer is kept for the scorer too.
     scores_contexts: bool
 
@@ -61,6 +62,8 @@ class Recorder:
                 "scores": ranking_of(attempt, self.cutoffs),
                 "status": Status.ERROR if attempt.error else None,
                 "error": attempt.error and self._short(attempt.error),
+                # Scoring finds the others' leaks.
+                "leaks": None if to_score else len(self.leaks_in(reply)) or None,
                 "unscored": kept if to_score else None,
             }
         )

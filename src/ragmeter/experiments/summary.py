@@ -113,6 +113,7 @@ def _overall(
 
 
 def _by_group(stage: Stage, metrics: Sequence[str], groupings: Mapping[str, Groups]) -> Table:
+    metrics = [metric for metric in metrics if not _is_overall_only(metric)]
     lines = [
         [field.replace("_", " "), name, str(len(rows)), *(number(_mean(rows, m)) for m in metrics)]
         for field, groups in groupings.items()
@@ -120,6 +121,11 @@ def _by_group(stage: Stage, metrics: Sequence[str], groupings: Mapping[str, Grou
         for name, rows in groups.items()
     ]
     return Table(f"{stage}, by group", ["by", "group", "samples", *metrics], lines)
+
+
+def _is_overall_only(metric: str) -> bool:
+    """A column for every ranking metric would not fit a terminal."""
+    return metric.removeprefix("document_").partition("@")[0] in ("map", "precision", "hit_rate")
 
 
 def _costs(rows: Sequence[RunRow]) -> list[list[str]]:
