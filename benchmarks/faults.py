@@ -18,9 +18,9 @@ from ragmeter.retrieval.direct import DirectCorpus
 from ragmeter.retrieval.live import scroll
 from ragmeter.retrieval.location import OWN_COLLECTION
 from ragmeter.retrieval.writer import open_for_writing
-from ragmeter.settings import Settings
 from ragmeter.text.sentences import split_sentences
 from ragmeter.text.terms import terms
+from tests.support import make_settings
 
 TOP_K = 5
 # Each of these corpora lacks a fifth of the paragraphs and a fifth of the articles.
@@ -169,12 +169,12 @@ class Injector:
         return [Context(id=hit.chunk.id, text=hit.chunk.text) for hit in hits]
 
     def _corpus(self, name, rows):
-        settings = Settings(home=self._folder / name)
+        settings = make_settings(self._folder / name)
         build_index(settings, self._models, rows)
         return DirectCorpus(settings, self._models)
 
     def _corrupt(self, ids):
-        settings = Settings(home=self._folder / "corrupted")
+        settings = make_settings(self._folder / "corrupted")
         shutil.copytree(self._whole.settings.home, settings.home)
         noise = np.random.default_rng(0)
         with open_for_writing(settings) as client:

@@ -21,7 +21,7 @@ from ragmeter.retrieval.replay import Replayer
 from ragmeter.retrieval.sources import Entry
 from ragmeter.retrieval.stores import open_local
 from ragmeter.scoring.scorer import Scorer
-from ragmeter.settings import Settings
+from tests.support import make_settings
 
 TENANTS = 4
 QUESTIONS = 40
@@ -119,7 +119,7 @@ if __name__ == "__main__":
     sizes = []
     for count in (1, 20):
         with tempfile.TemporaryDirectory() as home:
-            own = Settings(home=Path(home))
+            own = make_settings(Path(home))
             sizes.append(
                 measure(count, own, CachedModels(), paragraphs, chosen, replays=count == 1)
             )

@@ -12,6 +12,7 @@ from ragmeter.inference import shared_models
 from ragmeter.sampling.live import LiveSampler
 from ragmeter.settings import Settings
 from ragmeter.store.database import open_database
+from tests.support import make_settings
 
 BATCH = 500
 RATE = 300
@@ -59,4 +60,4 @@ def measure(settings: Settings) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         unthrottled = {"new_questions_per_second": RATE}
-        measure(Settings(home=Path(folder), database=None, sampler=unthrottled))
+        measure(make_settings(Path(folder), sampler=unthrottled))

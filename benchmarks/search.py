@@ -17,9 +17,9 @@ from ragmeter.retrieval.corpus import Query
 from ragmeter.retrieval.direct import DirectCorpus
 from ragmeter.retrieval.fusion import POOL, fuse
 from ragmeter.retrieval.ranking import ranking_scores
-from ragmeter.settings import Settings
+from tests.support import make_settings
 
-WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 1)
+WEIGHTS = (0, 0.1, 0.2, 0.25, 0.35, 0.5, 1)
 _stemmer = Stemmer.Stemmer("english")
 
 
@@ -80,7 +80,7 @@ def korean_pairs(name):
 
 def search(rows, samples, models, limit):
     with tempfile.TemporaryDirectory() as home:
-        settings = Settings(home=Path(home))
+        settings = make_settings(Path(home))
         build_index(settings, models, rows.values())
         return DirectCorpus(settings, models).explore([Query(s.question) for s in samples], limit)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
+from pydantic import Field
+
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.models.base import Record
 from ragmeter.models.finding import Finding
@@ -46,9 +48,9 @@ class Query:
 class Found(Record):
     """The results of one query: fused, and as each kind of search gave them."""
 
-    hits: list[Hit] = []
-    dense: list[Hit] = []
-    lexical: list[Hit] = []
+    hits: list[Hit] = Field(default_factory=list)
+    dense: list[Hit] = Field(default_factory=list)
+    lexical: list[Hit] = Field(default_factory=list)
     # The corpus is divided by tenant and the query has none, so nothing was searched.
     needs_tenant: bool = False
     # Why one kind of search could not run. The other's results are still there.

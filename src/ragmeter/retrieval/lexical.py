@@ -3,7 +3,8 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import mmh3
@@ -11,12 +12,17 @@ import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
-from ragmeter.text.terms import normalise, terms
+from ragmeter.text.korean import korean_stem
+from ragmeter.text.terms import normalise, word_terms, words
 
 K1 = 1.2
 B = 0.75
 
-_KOREAN_PHRASE = re.compile("[가-힣][가-힣 ]*")
+# This bit of a term's id marks a pair of words, which weighs less than a word.
+_PAIR = 1 << 31
+_PAIR_WEIGHT = 0.3
+_WRITTEN_WORD = re.compile(r"[^\W_]+")
+_HANGUL = re.compile("[가-힣]+")
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -30,18 +36,26 @@ def _term_ids(tokens: Iterable[str]) -> list[int]:
     return [abs(mmh3.hash(token)) for token in tokens]
 
 
-def _own_terms(text: str) -> list[str]:
-    """Stems and, for Korean, every pair of syllables as written. Spacing varies there, and a pair
-    across a space rewards words that stand together."""
-    found = terms(text)
-    for phrase in () if text.isascii() else _KOREAN_PHRASE.findall(normalise(text)):
-        joined = phrase.replace(" ", "")
-        found += [f"+{joined[at : at + 2]}" for at in range(len(joined) - 1)]
-    return found
+def _own_ids(text: str) -> list[int]:
+    """Stems, and each two stems in a row, which reward words that stand together."""
+    content = list(filter(None, map(word_terms, words(text))))
+    single = [term for found in content for term in found]
+    pairs = ["".join((*first, " ", *second)) for first, second in pairwise(content)]
+    if not text.isascii():
+        single += _korean_pieces(text)
+    return _term_ids(single) + [code | _PAIR for code in _term_ids(pairs)]
+
+
+def _korean_pieces(text: str) -> Iterator[str]:
+    """The stemmer is a guess, so pairs of characters as written count too, and single syllables."""
+    for word in _WRITTEN_WORD.findall(normalise(text)):
+        if runs := _HANGUL.findall(word):
+            yield from (f"+{word[at : at + 2]}" for at in range(max(len(word) - 1, 1)))
+            yield from (f"-{syllable}" for run in runs for syllable in korean_stem(run))
 
 
 def own_query(text: str) -> list[int]:
-    return sorted(set(_term_ids(_own_terms(text))))
+    return sorted(set(_own_ids(text)))
 
 
 def qdrant_bm25_query(text: str) -> list[int]:
@@ -52,7 +66,7 @@ def qdrant_bm25_query(text: str) -> list[int]:
 
 
 def term_counts(text: str) -> Sparse:
-    counts = Counter(_term_ids(_own_terms(text)))
+    counts = Counter(_own_ids(text))
     return Sparse(np.fromiter(counts, np.uint32), np.fromiter(counts.values(), np.float32))
 
 
@@ -61,6 +75,7 @@ def bm25_weights(counted: Sparse, average_length: float) -> Sparse:
     indices, counts = counted
     relative_length = float(counts.sum()) / (average_length or 1)
     weights = counts * (K1 + 1) / (counts + K1 * (1 - B + B * relative_length))
+    weights[indices >= _PAIR] *= _PAIR_WEIGHT
     return Sparse(indices, weights.astype(np.float32, copy=False))
 
 

@@ -70,7 +70,7 @@ class CorpusSettings(Section):
     filter: dict[str, Any] | None = None
     """A Qdrant filter that every search and fetch must also pass."""
 
-    dense_weight: float = Field(default=0.2, ge=0, le=1)
+    dense_weight: float = Field(default=0.25, ge=0, le=1)
     """The dense search's share of a hybrid score. Raise it for an embedder trained to retrieve."""
     depth: int = Field(default=20, ge=1, le=1000)
     """How many chunks a replay retrieves, or twice as many as production did if that is more."""
