@@ -20,6 +20,9 @@ from ragmeter.streams.topics import CANDIDATES, EVALUATIONS, FEEDBACK
 
 log = logging.getLogger(__name__)
 
+# Nobody waits for the sampler, and a small batch costs half as much again for each record.
+_BATCH_SECONDS = 1.0
+
 
 def _complete(settings: Settings, examples: list[Evaluation]) -> list[Evaluation]:
     """Under load most evaluations have the screen alone, which makes a poor draft."""
@@ -52,7 +55,7 @@ def main(settings: Settings) -> None:
             await asyncio.to_thread(sampler.mark_sent, candidates)
             proposed.inc(len(candidates))
 
-    consumer.subscribe(EVALUATIONS, observe)
-    consumer.subscribe(FEEDBACK, note)
+    consumer.subscribe(EVALUATIONS, observe, wait_seconds=_BATCH_SECONDS)
+    consumer.subscribe(FEEDBACK, note, wait_seconds=_BATCH_SECONDS)
     consumer.every(settings.sampler.interval_seconds, propose)
     consumer.run()

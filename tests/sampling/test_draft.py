@@ -53,6 +53,23 @@ def test_the_replay_adds_missed_chunks_and_negatives():
     assert (sample.difficulty, sample.source_version) == ("hard", "2027-01")
 
 
+def test_beside_a_good_answer_a_lookalike_is_a_negative_and_a_rival_is_relevant():
+    verdicts = [{"context_id": "refunds-1", "useful": True, "relevance": 0.97}]
+    missed = [hit("faq-1", "A month for refunds.", 0.96), hit("ship-1", "We ship in 2 days.", 0.8)]
+    fields = {"chunks": verdicts, "replay": {"status": "replayed", "missed": missed}}
+    sample = draft(**fields)
+    assert sample.relevance_scores == {"refunds-1": 3, "faq-1": 2, "ship-1": 1}
+    assert sample.hard_negatives == ["ship-1"]
+    assert draft(question_type="comparison", **fields).relevance_scores["ship-1"] == 2
+
+
+def test_a_doubtful_gap_shows_the_chunk_that_may_answer():
+    verdicts = [{"context_id": "refunds-1", "useful": True, "relevance": 0.55}]
+    sample = draft(answerable=False, chunks=verdicts)
+    assert sample.likely_false_negatives == ["refunds-1"]
+    assert [each.text for each in sample.evidence] == [POLICY]
+
+
 def test_an_unanswerable_follow_up_keeps_its_history_and_gets_no_reference():
     history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
     sample = draft(answerable=False, interaction={"history": history})

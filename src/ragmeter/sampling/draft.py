@@ -26,6 +26,8 @@ _MOST_RELEVANT = 8
 _MOST_NEGATIVES = 5
 _USEFUL_RELEVANCE = 0.5
 _ON_TOPIC_RELEVANCE = 0.05
+# An unused chunk this near in relevance to the answer's source may well say the same.
+_RIVAL_MARGIN = 0.05
 _QUOTED_SENTENCES = 2
 _QUOTED_LENGTH = 600
 # A negative with this share of the reference's own terms seems to hold the answer.
@@ -81,10 +83,9 @@ def draft_candidate(evaluation: Evaluation, selection: Selection) -> Sample:
         raise ValueError("an example always has its interaction")
     answer = _trusted_answer(evaluation, asked)
     passages = _passages(evaluation, asked)
-    relevant = [each for each in passages if each.is_useful or (answer and each.supports_answer)]
-    relevant = [] if evaluation.answerable is False else relevant[:_MOST_RELEVANT]
-    negatives = [each for each in passages if not each.is_useful and each not in relevant]
-    negatives = negatives[:_MOST_NEGATIVES]
+    relevant = _relevant(evaluation, passages, trusts_answer=answer is not None)
+    negatives = [each for each in passages if each not in relevant][:_MOST_NEGATIVES]
+    relevant = relevant[:_MOST_RELEVANT]
     reference = asked.reference_answer or answer
     if not reference and relevant:
         reference = _best_sentences(asked.question, relevant[0].evidence.text)
@@ -142,6 +143,20 @@ def _trusted_answer(evaluation: Evaluation, asked: Interaction) -> str | None:
     return (asked.answer.strip() or None) if is_trusted else None
 
 
+def _relevant(
+    evaluation: Evaluation, passages: list[_Passage], trusts_answer: bool
+) -> list[_Passage]:
+    """Beside the sources of a good answer, a chunk that only looks useful is a hard negative."""
+    if evaluation.answerable is False:
+        return []
+    sources = [each for each in passages if trusts_answer and each.supports_answer]
+    is_settled = sources and evaluation.question_type not in _HARD_TYPES
+    least = sources[0].relevance - _RIVAL_MARGIN if is_settled else 0
+    return [
+        each for each in passages if each in sources or (each.is_useful and each.relevance >= least)
+    ]
+
+
 def _passages(evaluation: Evaluation, asked: Interaction) -> list[_Passage]:
     """What production retrieved and what the replay found, most relevant first."""
     found: dict[str, _Passage] = {}
@@ -195,7 +210,9 @@ def _best_sentences(question: str, text: str) -> str:
 
 def _suspects(negatives: list[_Passage], question: str, reference: str | None) -> list[str]:
     """An outdated copy differs in its number alone, so every number must be there."""
-    facts = set(terms(reference or "")) - set(terms(question))
+    if reference is None:
+        return [passage.id for passage in negatives if passage.is_useful]
+    facts = set(terms(reference)) - set(terms(question))
     numbers = {term for term in facts if term[0].isdigit()}
     suspects = []
     for passage in negatives:

@@ -14,6 +14,7 @@ from ragmeter.cli.dataset.shared import (
     SourceArgument,
     counted,
     load_some,
+    nothing_to_use,
     print_findings,
     print_samples,
     write_samples,
@@ -136,6 +137,8 @@ def split_samples(
     rows = load_some(settings, source, encoding, mapping, everything=True)
     waiting = (ReviewStatus.REJECTED, ReviewStatus.CANDIDATE if source == STORE else None)
     samples = [each for each in rows if each.split or each.review_status not in waiting]
+    if not samples:
+        raise nothing_to_use(source, "approved samples")
     held_out = _newer(samples, hold_out_after.date(), documents, encoding) if hold_out_after else []
     reader = Reader(shared_models(settings.models).embedding) if models else None
     duplicates = Duplicates(samples, reader, settings.dataset.duplicate_similarity)

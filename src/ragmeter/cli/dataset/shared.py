@@ -49,8 +49,14 @@ def load_some(
     samples = load_samples(settings, source, encoding, mapping, on_bad, everything).samples
     if not samples:
         kind = "approved samples" if source == STORE and not everything else "samples"
-        raise BadInput(f"{'the store' if source == STORE else source} has no {kind}")
+        raise nothing_to_use(source, kind)
     return samples
+
+
+def nothing_to_use(source: str, kind: str) -> BadInput:
+    if source != STORE:
+        return BadInput(f"{source} has no {kind}")
+    return BadInput(f"the store has no {kind}: review candidates in the console, or name a file")
 
 
 def write_samples(path: Path, samples: Sequence[Sample]) -> None:
