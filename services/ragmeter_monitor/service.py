@@ -17,7 +17,11 @@ def main(settings: Settings) -> None:
     consumer = Consumer(settings, "monitor", settings.ports.monitor)
     consumer.registry.register(Exporter(database, settings.console_url))
     consumer.subscribe(
-        EVALUATIONS, lambda batch: asyncio.to_thread(ledger.add_evaluations, batch), batch_size=1000
+        EVALUATIONS,
+        lambda batch: asyncio.to_thread(ledger.add_evaluations, batch),
+        batch_size=1000,
+        # Each batch writes the detectors' whole state, however few evaluations it has.
+        wait_seconds=0.5,
     )
     consumer.subscribe(FEEDBACK, lambda batch: asyncio.to_thread(ledger.add_feedback, batch))
     consumer.every(1, lambda: asyncio.to_thread(ledger.accept_requested_levels))

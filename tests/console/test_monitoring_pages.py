@@ -71,6 +71,24 @@ def test_an_alert_leads_to_its_type_release_cause_and_tenant(
     assert console.post("/api/v1/alarms/999/accept").status_code == 404
 
 
+def test_a_tenant_that_was_always_worse_does_not_stand_out(console, settings):
+    def answer(number):
+        tenant = ("acme", "globex")[number % 2]
+        tenths_bad = {"acme": 3, "globex": 0}[tenant] + 3 * (number >= 800)
+        return make_evaluation(
+            f"q{number}",
+            faithful=number // 2 % 10 >= tenths_bad,
+            time=ago(3000 - number),
+            interaction={"tenant": tenant},
+        )
+
+    Ledger(settings, console.database).add_evaluations([answer(n) for n in range(1400)])
+    with console.database.read() as connection:
+        view = load_alarm(connection, list_alarms(connection)[-1])
+    assert [each.stands_out for each in view.slices["tenant"]] == [False, False]
+    assert "language" not in view.slices
+
+
 def test_a_shift_in_the_mix_shows_the_types_before_and_since(console, settings):
     def kind(number):
         return "comparison" if number % 10 < (1 if number < 1500 else 7) else "conditional"

@@ -58,6 +58,15 @@ def test_a_drop_names_its_type_start_release_and_cause_and_clears_on_recovery(tr
     assert alarm.current < 0.65
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_gradual_rollout_is_blamed_and_not_the_release_beside_it(seed):
+    traffic = Traffic(seed)
+    rows = traffic.answers(1000, 0.2, release="v1")
+    for _ in range(100):
+        rows += traffic.answers(4, 0.2, release="v1") + traffic.answers(1, 1.0, release="v2")
+    assert alarms(rows)[0].release == "v2"
+
+
 def test_a_drop_in_every_type_alarms_first_for_the_whole_app(traffic):
     types = [f"type-{number}" for number in range(7)]
     rows = traffic.answers(4000, dict.fromkeys(types, 0.1))

@@ -17,6 +17,10 @@ from ragmeter.models.evaluation import Evaluation
 from ragmeter.settings import load_settings
 
 _NOTICES = (Signal.MIX, Signal.SCREEN_WARNING)
+_LEVELS = {
+    Signal.FAITHFULNESS: "Faithful answers",
+    Signal.SCREEN_WARNING: "Answers that passed the screen",
+}
 
 
 def command(
@@ -38,7 +42,8 @@ def command(
     if output_format is Format.JSONL:
         write_jsonl(map(_as_json, history.alarms))
     else:
-        _print_tables(history)
+        _print_levels(history)
+        _print_alarms(history)
     say(f"Evaluations: {history.evaluations:,}. Alarms: {len(history.alarms)}.")
     _say_what_was_not_watched(history, settings.warmup_answers)
     bad_rows.finish()
@@ -58,20 +63,23 @@ def _when(time: datetime | None) -> str | None:
     return f"{time:%Y-%m-%d %H:%M}" if time and time.timestamp() else None
 
 
-def _print_tables(history: DriftHistory) -> None:
-    print_table(
-        ["app", "question type", "baseline", "baseline answers", "latest", "state"],
-        [
+def _print_levels(history: DriftHistory) -> None:
+    for signal, title in _LEVELS.items():
+        rows = [
             [
                 *(app, state.question_type, state.baseline, state.baseline_answers, state.current),
                 "alarm" if state.alarm else "warming up" if state.warming_up else "ok",
             ]
             for app, summary in history.summaries.items()
             for state in summary.series
-            if state.signal is Signal.FAITHFULNESS
-        ],
-        title="Faithful answers, at the end of the file",
-    )
+            if state.signal is signal
+        ]
+        if rows:
+            header = ["app", "question type", "baseline", "baseline answers", "latest", "state"]
+            print_table(header, rows, title=f"{title}, at the end of the file")
+
+
+def _print_alarms(history: DriftHistory) -> None:
     if not history.alarms:
         return
     print_table(

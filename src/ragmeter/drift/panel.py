@@ -173,6 +173,8 @@ class Panel:
             ratios = series.test(
                 bad, seen.time, rules.not_learning if whole.alarm else rules.one_type
             )
+            if ratios:
+                series.blame(seen.release, bad - series.baseline.mean)
             if series.strength >= rules.one_type.threshold:
                 yield series.raise_alarm(app, seen.question_type, signal, seen)
                 # The type now answers for this evidence, and stays out until it recovers.
@@ -187,6 +189,7 @@ class Panel:
             # Each answer is weighed against its own type's baseline, so the mix plays no part.
             whole.note(bad, seen.diagnosis)
             whole.trial.evidence.add(ratios, bad, series.baseline.mean, seen.time)
+            whole.blame(seen.release, bad - series.baseline.mean)
             if whole.strength >= rules.whole_app.threshold and all(
                 whole.strength >= WHOLE_APP_LEAD * each.strength
                 for each in self.series[signal].values()

@@ -27,6 +27,7 @@ class Alarm(Record):
     # The level of the `answers` between `since` and `raised`.
     current: float
     answers: int
+    # The one with most bad answers beyond the baseline.
     release: str | None = None
     # The commonest diagnosis of the latest bad answers.
     cause: Diagnosis | None = None

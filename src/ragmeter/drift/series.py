@@ -12,6 +12,7 @@ from ragmeter.models.replay import Diagnosis
 
 _FADE = 0.99
 _CAUSES_KEPT = 10
+_RELEASES_KEPT = 8
 _NO_CAUSE = (Diagnosis.OK, Diagnosis.UNDETERMINED)
 
 
@@ -32,6 +33,8 @@ class Watch:
     trial: Trial = field(default_factory=Trial)
     recent: Tally = field(default_factory=Tally)
     causes: list[Diagnosis] = field(default_factory=list)
+    # Each release's bad answers beyond the baseline, since the evidence began to gather.
+    suspects: dict[str, float] = field(default_factory=dict)
     # The evidence of a return to the baseline; there is one only while an alarm is open.
     recovery: Run | None = None
     # When the latest alarm was raised or cleared.
@@ -54,8 +57,18 @@ class Watch:
         if bad >= 0.5 and diagnosis is not None and diagnosis not in _NO_CAUSE:
             self.causes = [*self.causes[1 - _CAUSES_KEPT :], diagnosis]
 
+    def blame(self, release: str | None, excess: float) -> None:
+        """Follows each tested answer. In a gradual rollout, the last one's release may be sound."""
+        gathered = self.trial.evidence.runs[0].count
+        if gathered <= 1:
+            self.suspects.clear()
+        name = release or ""
+        if gathered and (name in self.suspects or len(self.suspects) < _RELEASES_KEPT):
+            self.suspects[name] = self.suspects.get(name, 0.0) + excess
+
     def raise_alarm(self, app: str, question_type: str, signal: Signal, seen: Observation) -> Alarm:
         run = self.trial.evidence.likeliest_run()
+        release = max(self.suspects, key=self.suspects.__getitem__, default=seen.release)
         self._restart(run, seen.time)
         self.recovery = Run()
         return Alarm(
@@ -68,7 +81,7 @@ class Watch:
             baseline=signal.level(run.expected / run.count),
             current=signal.level(run.bad / run.count),
             answers=int(run.count),
-            release=seen.release,
+            release=release or None,
             cause=mode(reversed(self.causes)) if self.causes else None,
             scorer_version=seen.scorer_version,
         )

@@ -28,6 +28,8 @@ _WORST_SHOWN = 10
 _MIX_SHOWN = 12
 # Standard errors by which a slice must be worse than the rest. Many slices are looked at.
 _STANDS_OUT = 3.0
+# A slice's few earlier answers say little: its level is drawn to the rest's by this many.
+_PRIOR_ANSWERS = 10
 
 Rows = Sequence[AnyRow]
 
@@ -162,7 +164,7 @@ def _shifts(before: dict[str, float], since: dict[str, float]) -> list[Shift]:
 def _slices(
     signal: Signal, before: Rows, since: Rows, values: Callable[[AnyRow], Iterable[str | None]]
 ) -> list[Slice]:
-    """Those with most bad answers beyond the level before the alarm."""
+    """Those with most bad answers beyond their own level before the alarm."""
 
     def grouped(rows: Rows) -> dict[str | None, list[float]]:
         groups: dict[str | None, list[float]] = defaultdict(list)
@@ -174,11 +176,19 @@ def _slices(
         return groups
 
     earlier, later = grouped(before), grouped(since)
-    everything, usual = later.pop(None, []), earlier.get(None, [0.0])
+    everything, usual = later.pop(None, []), earlier.pop(None, [0.0])
     all_bad, usual_bad = sum(everything), sum(usual) / len(usual)
-    if not all_bad:
+    # A value that every answer has, and had before, tells none apart.
+    is_uniform = all(len(bad) == len(everything) for bad in later.values())
+    if not all_bad or (is_uniform and earlier.keys() <= later.keys()):
         return []
-    ranked = sorted(later.items(), key=lambda group: usual_bad * len(group[1]) - sum(group[1]))
+
+    def excess(value: str | None) -> float:
+        own = earlier.get(value, [])
+        expected = (sum(own) + _PRIOR_ANSWERS * usual_bad) / (len(own) + _PRIOR_ANSWERS)
+        return sum(later[value]) - expected * len(later[value])
+
+    ranked = [(value, later[value]) for value in sorted(later, key=excess, reverse=True)]
     return [
         Slice(
             value=str(value),
@@ -186,7 +196,9 @@ def _slices(
             since=_level(signal, bad),
             share_of_answers=len(bad) / len(everything),
             share_of_bad=sum(bad) / all_bad,
-            stands_out=_is_worse_than_rest(bad, everything),
+            stands_out=_stands_out(
+                bad, everything, _gap(earlier.get(value, []), usual, _PRIOR_ANSWERS)
+            ),
         )
         for value, bad in ranked[:_SLICES_SHOWN]
     ]
@@ -196,9 +208,16 @@ def _level(signal: Signal, bad: list[float]) -> Level:
     return level_of(signal, len(bad), len(bad), sum(bad))
 
 
-def _is_worse_than_rest(part: list[float], whole: list[float]) -> bool:
-    rest, mean = len(whole) - len(part), sum(whole) / len(whole)
-    if not rest:
-        return False
-    difference = sum(part) / len(part) - (sum(whole) - sum(part)) / rest
-    return difference > _STANDS_OUT * math.sqrt(mean * (1 - mean) * (1 / len(part) + 1 / rest))
+def _gap(part: list[float], whole: list[float], prior: int = 0) -> float:
+    """How much worse the part is than the rest, as if it had `prior` more answers like theirs."""
+    rest = len(whole) - len(part)
+    if not rest or not part:
+        return 0.0
+    return (sum(part) - len(part) * (sum(whole) - sum(part)) / rest) / (len(part) + prior)
+
+
+def _stands_out(part: list[float], whole: list[float], earlier_gap: float) -> bool:
+    """One that was always this much worse says nothing about the change."""
+    mean = sum(whole) / len(whole)
+    error = math.sqrt(mean * (1 - mean) * (1 / len(part) + 1 / max(len(whole) - len(part), 1)))
+    return _gap(part, whole) - max(earlier_gap, 0) > _STANDS_OUT * error
