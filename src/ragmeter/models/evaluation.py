@@ -2,8 +2,10 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from ragmeter.models.base import Label, Record, Time
-from ragmeter.models.interaction import DEFAULT_APP, Interaction
+from ragmeter.models.interaction import DEFAULT_APP, App, Interaction
 from ragmeter.models.replay import Diagnosis, Leak, Replay
 
 
@@ -74,7 +76,7 @@ class ChunkVerdict(Record):
 class Evaluation(Record):
     id: Label = ""
     time: Time | None = None
-    app: Label = DEFAULT_APP
+    app: App = DEFAULT_APP
     release: Label | None = None
     user: Label | None = None
     question_type: Label
@@ -83,24 +85,24 @@ class Evaluation(Record):
     tier: Tier = Tier.FULL
     faithful: bool | None = None
     hallucination_probability: float | None = None
-    scores: dict[str, float] = {}
-    claims: list[Claim] = []
-    chunks: list[ChunkVerdict] = []
+    scores: dict[str, float] = Field(default_factory=dict)
+    claims: list[Claim] = Field(default_factory=list)
+    chunks: list[ChunkVerdict] = Field(default_factory=list)
     answerable: bool | None = None
     diagnosis: Diagnosis | None = None
     diagnosis_evidence: str | None = None
     replay: Replay | None = None
-    leaks: list[Leak] = []
+    leaks: list[Leak] = Field(default_factory=list)
     # The LLM judge's scores stand apart, so that they never mix with the local scorer's.
-    judge_scores: dict[str, float] = {}
+    judge_scores: dict[str, float] = Field(default_factory=dict)
     # `error` if any call to the judge failed; the local scores and their status are untouched.
     judge_status: Status | None = None
     judge_error: str | None = None
     judge_version: str | None = None
     # The approved golden sample whose reference answer this question was scored against.
     matched_sample: str | None = None
-    checks: dict[str, bool] = {}
-    rubrics: dict[str, int] = {}
+    checks: dict[str, bool] = Field(default_factory=dict)
+    rubrics: dict[str, int] = Field(default_factory=dict)
     error: str | None = None
     scorer_version: str = ""
     # The chance that this interaction had of reaching the `full` tier.

@@ -4,7 +4,7 @@ import json
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from ragmeter.models.base import Label, Record, Time
 
@@ -27,6 +27,7 @@ def _values_as_text(mapping: Any) -> Any:
 
 
 TextMap = Annotated[dict[Label, str], BeforeValidator(_values_as_text), Field(max_length=MAX_KEYS)]
+App = Annotated[Label, AfterValidator(lambda app: app or DEFAULT_APP)]
 Count = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 
@@ -61,23 +62,23 @@ class Context(Record):
 class Interaction(Record):
     id: Label = ""
     time: Time | None = None
-    app: Label = DEFAULT_APP
+    app: App = DEFAULT_APP
     release: Label | None = None
     tenant: Label | None = None
     user: Label | None = None
-    scope: TextMap = {}
+    scope: TextMap = Field(default_factory=dict)
     question: str
-    history: list[Turn] = Field(default=[], max_length=MAX_TURNS)
+    history: list[Turn] = Field(default_factory=list, max_length=MAX_TURNS)
     answer: str = ""
-    contexts: list[Context] = Field(default=[], max_length=MAX_CONTEXTS)
+    contexts: list[Context] = Field(default_factory=list, max_length=MAX_CONTEXTS)
     reference_answer: str | None = None
     question_type: Label | None = None
     retrieval_query: str | None = None
-    query_vector: list[float] = Field(default=[], max_length=MAX_VECTOR_SIZE)
+    query_vector: list[float] = Field(default_factory=list, max_length=MAX_VECTOR_SIZE)
     latency_seconds: Annotated[float, Field(ge=0)] | None = None
     input_tokens: Count | None = None
     output_tokens: Count | None = None
-    metadata: TextMap = {}
+    metadata: TextMap = Field(default_factory=dict)
     traffic: Traffic = Traffic.LIVE
 
     @field_validator("question")
@@ -86,11 +87,6 @@ class Interaction(Record):
         if not question.strip():
             raise ValueError("must not be blank")
         return question
-
-    @field_validator("app")
-    @classmethod
-    def _default_app(cls, app: str) -> str:
-        return app or DEFAULT_APP
 
     @field_validator("contexts", mode="before")
     @classmethod
@@ -116,7 +112,7 @@ class Feedback(Record):
     """What happened after an answer. One of each kind counts for an interaction."""
 
     interaction_id: Label
-    app: Label = DEFAULT_APP
+    app: App = DEFAULT_APP
     kind: FeedbackKind
     comment: Annotated[str, Field(max_length=65536)] | None = None
     time: Time | None = None

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from ragmeter.models.base import Record
 
 
@@ -34,9 +36,9 @@ class Replay(Record):
     # The share of production's chunks that the replay found too.
     overlap: float | None = None
     # Useful chunks that production did not retrieve, best first.
-    missed: list[Hit] = []
+    missed: list[Hit] = Field(default_factory=list)
     # Chunks that rank high and do not answer: hard-negative candidates.
-    near_misses: list[Hit] = []
+    near_misses: list[Hit] = Field(default_factory=list)
 
 
 class Leak(Record):

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from ragmeter.models.base import Record, Time
 from ragmeter.models.interaction import TextMap, Turn
@@ -41,7 +41,7 @@ class Reason(StrEnum):
 class Selection(Record):
     """Why the sampler proposed a candidate."""
 
-    reasons: list[str] = []
+    reasons: list[str] = Field(default_factory=list)
     interactions: int = 0
     users: int = 0
     traffic_share: float = 0.0
@@ -54,10 +54,10 @@ class Sample(Record):
     question: str = ""
     reference_answer: str | None = None
     question_type: str | None = None
-    relevant_documents: list[str] = []
-    relevant_chunks: list[str] = []
-    relevance_scores: dict[str, int] = {}
-    hard_negatives: list[str] = []
+    relevant_documents: list[str] = Field(default_factory=list)
+    relevant_chunks: list[str] = Field(default_factory=list)
+    relevance_scores: dict[str, int] = Field(default_factory=dict)
+    hard_negatives: list[str] = Field(default_factory=list)
     difficulty: str | None = None
     persona: str | None = None
     answerable: bool | None = None
@@ -67,15 +67,15 @@ class Sample(Record):
     split: str | None = None
     app: str | None = None
     tenant: str | None = None
-    scope: TextMap = {}
-    history: list[Turn] = []
+    scope: TextMap = Field(default_factory=dict)
+    history: list[Turn] = Field(default_factory=list)
     language: str | None = None
-    evidence: list[Evidence] = []
-    source_interactions: list[str] = []
+    evidence: list[Evidence] = Field(default_factory=list)
+    source_interactions: list[str] = Field(default_factory=list)
     # Pseudonyms of the users whose text the sample holds, so that erasure can find it.
-    source_users: list[str] = []
+    source_users: list[str] = Field(default_factory=list)
     selection: Selection | None = None
-    likely_false_negatives: list[str] = []
+    likely_false_negatives: list[str] = Field(default_factory=list)
     machine_drafted: bool | None = None
     reviewer: str | None = None
     review_time: Time | None = None

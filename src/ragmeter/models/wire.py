@@ -18,7 +18,6 @@ M = TypeVar("M", bound=Message)
 Convert = Callable[[Any], Any]
 
 _TIMESTAMP = "google.protobuf.Timestamp"
-_TEXT_TYPES = (FieldDescriptor.TYPE_STRING, FieldDescriptor.TYPE_BYTES, FieldDescriptor.TYPE_ENUM)
 
 
 def to_message(record: Record, message_type: type[M]) -> M:
@@ -89,14 +88,14 @@ def _read_time(timestamp: Any) -> Any:
 
 
 @cache
-def _readers(descriptor: Descriptor) -> tuple[dict[str, int], dict[str, Convert]]:
-    """The numbers whose zero protobuf leaves out, and how to read each composite field."""
+def _readers(descriptor: Descriptor) -> tuple[dict[str, Any], dict[str, Convert]]:
+    """The zeros and empty strings that protobuf leaves out, and how to read each composite field."""
 
     def enum_name(enum: EnumDescriptor) -> Convert:
         names = {number: name for name, number in _enum_numbers(enum).items()}
         return lambda number: names.get(number, number)
 
-    zeros: dict[str, int] = {}
+    zeros: dict[str, Any] = {}
     readers: dict[str, Convert] = {}
     for field in descriptor.fields:
         read: Convert | None = None
@@ -110,6 +109,6 @@ def _readers(descriptor: Descriptor) -> tuple[dict[str, int], dict[str, Convert]
             readers[field.name] = _each(read) if read else list
         elif read:
             readers[field.name] = read
-        elif not field.has_presence and field.type not in _TEXT_TYPES:
-            zeros[field.name] = 0
+        elif not field.has_presence:
+            zeros[field.name] = field.default_value
     return zeros, readers
