@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from ragmeter.errors import BadInput
 from ragmeter.models.base import Record, describe
 from ragmeter.models.interaction import (
-    DEFAULT_APP,
     MAX_CONTEXTS,
     MAX_INTERACTION_BYTES,
     Feedback,
@@ -64,8 +63,9 @@ def admit_interaction(redactor: Redactor, fields: Any) -> Admitted:
     interaction = redactor.interaction(interaction)
     if not interaction.id:
         interaction.id = new_id()
-    if not interaction.time:
-        interaction.time = datetime.now(UTC)
+    # Dated ahead, as by a local time with no zone, it would escape an erasure's tombstone.
+    now = datetime.now(UTC)
+    interaction.time = min(interaction.time or now, now)
     value = _encoded(INTERACTIONS, interaction)
     if len(value) > MAX_INTERACTION_BYTES:
         raise BadInput(TOO_LARGE)
@@ -76,7 +76,6 @@ def admit_feedback(redactor: Redactor, fields: Any) -> Admitted:
     feedback = _validated(fields, Feedback)
     if not feedback.interaction_id:
         raise BadInput("interaction_id: must not be blank")
-    feedback.app = feedback.app or DEFAULT_APP
     feedback.comment = feedback.comment and redactor.text(feedback.comment)
     feedback.time = feedback.time or datetime.now(UTC)
     return feedback.interaction_id, FEEDBACK.key(feedback), _encoded(FEEDBACK, feedback)

@@ -53,12 +53,12 @@ class Assembler:
             self._traces.labels(outcome)
 
     async def store(self, messages: list[TracesData]) -> None:
-        def write() -> None:
+        def write() -> int:
             steps = [step for message in messages for step in steps_in(message)]
             with self._database.write() as connection:
-                spans.add_steps(connection, steps, datetime.now(UTC))
+                return spans.add_steps(connection, steps, datetime.now(UTC))
 
-        await asyncio.to_thread(write)
+        self._traces.labels("erased").inc(await asyncio.to_thread(write))
 
     async def publish_due(self) -> None:
         while due := await asyncio.to_thread(self._assemble_due):

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from ragmeter.sdk.steps import Step
 from ragmeter.store import spans
-from ragmeter.store.tombstones import Erasure
+from ragmeter.store.tombstones import Erasure, add_tombstone
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
 LATER = NOW + timedelta(seconds=5)
@@ -50,4 +50,18 @@ def test_erasure_takes_the_whole_trace(database):
         assert spans.erase(connection, Erasure(user="u", tenant="acme")) == {"traces": 1}
         assert list(due(connection, NOW)) == ["elsewhere"]
         assert spans.erase(connection, Erasure(user="u")) == {"traces": 1}
-        assert not any(row.step or row.user for row in connection.execute(spans.spans.select()))
+        # With no label of its own, it would be assembled as nobody's question.
+        spans.add_steps(connection, [step("hers", "late")], NOW)
+        spans.finish(connection, ["hers"])
+        spans.add_steps(connection, [step("hers", "later")], NOW)
+        assert connection.execute(spans.spans.select()).all() == []
+
+
+def test_a_replayed_trace_of_an_erased_user_is_not_stored(database):
+    with database.write() as connection:
+        add_tombstone(connection, Erasure(user="u"))
+        assert spans.add_steps(connection, [step("hers", "a"), step("his", "a")], NOW) == 0
+        root = step("hers", "root", user="u")
+        assert spans.add_steps(connection, [root, step("hers", "b")], NOW) == 1
+        assert spans.add_steps(connection, [root, step("hers", "c")], NOW) == 0
+        assert [row.trace_id for row in connection.execute(spans.spans.select())] == ["his"]

@@ -10,6 +10,8 @@ from ragmeter.privacy.redactor import Redactor
 from ragmeter.settings import Settings
 
 KEY_FILE = "privacy.key"
+# The name under which the database keeps the key's fingerprint.
+AGREEMENT = "privacy_key"
 
 
 def open_redactor(settings: Settings) -> Redactor:
@@ -18,16 +20,28 @@ def open_redactor(settings: Settings) -> Redactor:
     return Redactor(given.get_secret_value() if given else _stored_key(settings), settings.privacy)
 
 
+def existing_redactor(settings: Settings, agreed: str | None) -> Redactor | None:
+    """Makes no key. Raises BadInput unless the key has the fingerprint, if there is one."""
+    has_key = settings.privacy.key or (settings.home / KEY_FILE).exists()
+    redactor = open_redactor(settings) if has_key else None
+    if agreed:
+        _require_fingerprint(redactor, agreed)
+    return redactor
+
+
 def require_same_key(settings: Settings, redactor: Redactor) -> None:
     """Raises BadInput if the database was first used with another key."""
     # Imported here because file commands redact without a database.
     from ragmeter.store.database import agree, open_database
 
     with closing(open_database(settings)) as database, database.write() as connection:
-        agreed = agree(connection, "privacy_key", redactor.fingerprint)
-    if agreed != redactor.fingerprint:
+        _require_fingerprint(redactor, agree(connection, AGREEMENT, redactor.fingerprint))
+
+
+def _require_fingerprint(redactor: Redactor | None, agreed: str) -> None:
+    if not redactor or redactor.fingerprint != agreed:
         raise BadInput(
-            "this privacy key is not the one that the stored data was redacted with, so "
+            "the stored data was redacted with a privacy key that this process does not have, so "
             "placeholders and pseudonyms would not match: set RAGMETER_PRIVACY__KEY to the key "
             f"of the other services (by default it is in {KEY_FILE} in their home folder)"
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -22,7 +23,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
 
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.settings import Settings
@@ -67,29 +68,47 @@ class Database:
         """Commits at the end. It holds SQLite's one write lock: make no RPC inside it."""
         return self._transaction("BEGIN IMMEDIATE")
 
+    def scrub(self) -> None:
+        """Rewrites SQLite's file and empties its log, so that neither holds deleted rows.
+
+        `secure_delete` alone misses the copies that a page keeps of rows that moved out of it.
+        """
+        with self._transaction(None) as connection:
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise Unavailable("another program keeps reading the database")
+
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[Connection]:
+    def _transaction(self, sqlite_begin: str | None) -> Iterator[Connection]:
         try:
             with self.engine.begin() as connection:
-                if connection.dialect.name == "sqlite":
+                if sqlite_begin and connection.dialect.name == "sqlite":
                     connection.exec_driver_sql(sqlite_begin)
                 yield connection
-        except (OperationalError, InterfaceError) as error:
+        except (DatabaseError, InterfaceError) as error:
+            # A damaged SQLite file raises the base class. Other subclasses are faults of ours.
+            is_outage = isinstance(error, OperationalError | InterfaceError)
+            if not is_outage and type(error) is not DatabaseError:
+                raise
             cause = str(error.orig).partition("\n")[0]
             raise Unavailable(f"the database failed: {cause}") from error
 
 
+def sqlite_file(settings: Settings) -> Path:
+    return settings.home / "ragmeter.db"
+
+
 def has_database(settings: Settings) -> bool:
     """Whether there is any state to read, so that a file command need not create it."""
-    return settings.database is not None or (settings.home / "ragmeter.db").exists()
+    return settings.database is not None or sqlite_file(settings).exists()
 
 
 def open_database(settings: Settings) -> Database:
     """Connects, and brings the schema up to date."""
-    database = Database(_engine(settings))
+    database = connect(settings)
     with database.read() as connection:
         if is_current(connection):
             return database
@@ -98,10 +117,16 @@ def open_database(settings: Settings) -> Database:
     return database
 
 
+def connect(settings: Settings) -> Database:
+    """Leaves the schema as it is."""
+    return Database(_engine(settings))
+
+
 def _engine(settings: Settings) -> Engine:
     # Hidden parameters keep users' text out of error messages and logs.
     if settings.database is None:
-        url = URL.create("sqlite", database=str(settings.make_home() / "ragmeter.db"))
+        settings.make_home()
+        url = URL.create("sqlite", database=str(sqlite_file(settings)))
         options = {"timeout": _BUSY_SECONDS, "isolation_level": None}
         engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(engine, "connect", lambda connection, _: _prepare(connection, url))
@@ -153,4 +178,8 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any
 def agree(connection: Connection, name: str, value: str) -> str:
     """The value that was first stored under the name: this one, if there was none."""
     connection.execute(insert_ignoring(connection, agreements), {"name": name, "value": value})
-    return str(connection.scalar(select(agreements.c.value).where(agreements.c.name == name)))
+    return str(agreed(connection, name))
+
+
+def agreed(connection: Connection, name: str) -> str | None:
+    return connection.scalar(select(agreements.c.value).where(agreements.c.name == name))

@@ -1,9 +1,9 @@
 """Spans that wait for the rest of their trace."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 import orjson
 from sqlalchemy import (
@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     and_,
+    bindparam,
     false,
     or_,
     select,
@@ -21,10 +22,10 @@ from sqlalchemy import (
 
 from ragmeter.sdk.steps import Step
 from ragmeter.store.database import UtcTime, insert_ignoring, metadata, upsert
-from ragmeter.store.tombstones import Erasure
+from ragmeter.store.tombstones import Erasure, load_tombstones
 
 # A trace is `fresh` after each new span, `waiting` once it has been found unfinished, and `done`
-# once it has been assembled.
+# once it has been assembled. One that is `erased` stays so, and keeps no text of further spans.
 traces = Table(
     "traces",
     metadata,
@@ -54,23 +55,30 @@ class DueTrace:
     resumed: bool
 
 
-def add_steps(connection: Connection, steps: Iterable[tuple[str, Step]], now: datetime) -> None:
-    """Takes steps with their traces' ids. One that came before changes nothing."""
-    rows = [
-        {
-            "trace_id": trace_id,
-            "id": step.id,
-            **{name: _label(step, name) for name in ("user", "tenant")},
-            "step": orjson.dumps(step),
-        }
-        for trace_id, step in steps
-    ]
-    if rows:
+def add_steps(connection: Connection, steps: Iterable[tuple[str, Step]], now: datetime) -> int:
+    """Takes steps with their traces' ids, and counts the traces that it finds to be erased.
+
+    A step that came before changes nothing.
+    """
+    tombstones = load_tombstones(connection)
+    rows, covered = [], set()
+    for trace_id, step in steps:
+        user, tenant = _label(step, "user"), _label(step, "tenant")
+        if tombstones.cover(user, tenant, datetime.fromtimestamp(step.start, UTC)):
+            covered.add(trace_id)
+        body = {"user": user, "tenant": tenant, "step": orjson.dumps(step)}
+        rows.append({"trace_id": trace_id, "id": step.id, **body})
+    among = traces.c.id.in_({row["trace_id"] for row in rows})
+    erased = set(connection.scalars(select(traces.c.id).where(among, traces.c.state == "erased")))
+    unwanted = erased | covered
+    if rows := [row for row in rows if row["trace_id"] not in unwanted]:
         added = connection.scalars(
             insert_ignoring(connection, spans).returning(spans.c.trace_id), rows
         )
         changed = [{"id": each, "state": "fresh", "last_span_time": now} for each in set(added)]
         upsert(connection, traces, changed)
+    _mark_erased(connection, covered - erased, now)
+    return len(covered - erased)
 
 
 def due_traces(
@@ -102,33 +110,43 @@ def due_traces(
 
 
 def postpone(connection: Connection, trace_ids: Sequence[str]) -> None:
-    connection.execute(traces.update().where(traces.c.id.in_(trace_ids)), {"state": "waiting"})
+    _set_state(connection, trace_ids, "waiting")
 
 
 def finish(connection: Connection, trace_ids: Sequence[str]) -> None:
-    connection.execute(traces.update().where(traces.c.id.in_(trace_ids)), {"state": "done"})
+    _set_state(connection, trace_ids, "done")
     connection.execute(spans.update().where(spans.c.trace_id.in_(trace_ids)), _EMPTIED)
 
 
 def prune(connection: Connection, before: datetime) -> None:
-    old = and_(traces.c.state == "done", traces.c.last_span_time < before)
+    old = and_(traces.c.state.in_(("done", "erased")), traces.c.last_span_time < before)
     connection.execute(spans.delete().where(spans.c.trace_id.in_(select(traces.c.id).where(old))))
     connection.execute(traces.delete().where(old))
 
 
 def erase(connection: Connection, erasure: Erasure) -> dict[str, int]:
-    """Empties whole traces, since only one of a trace's spans may name the user or the tenant."""
+    """Takes whole traces, since only one of a trace's spans may name the user or the tenant."""
     named = [
         traces.c.id.in_(select(spans.c.trace_id).where(column == value))
         for column, value in ((spans.c.user, erasure.user), (spans.c.tenant, erasure.tenant))
         if value is not None
     ]
-    trace_ids = connection.scalars(
-        select(traces.c.id).where(traces.c.state != "done", *named)
-    ).all()
-    for start in range(0, len(trace_ids), 1000):
-        finish(connection, trace_ids[start : start + 1000])
+    trace_ids = connection.scalars(select(traces.c.id).where(*named)).all()
+    _mark_erased(connection, trace_ids, datetime.now(UTC))
     return {"traces": len(trace_ids)}
+
+
+def _set_state(connection: Connection, trace_ids: Sequence[str], state: str) -> None:
+    chosen = traces.update().where(traces.c.id.in_(trace_ids), traces.c.state != "erased")
+    connection.execute(chosen, {"state": state})
+
+
+def _mark_erased(connection: Connection, trace_ids: Collection[str], now: datetime) -> None:
+    if trace_ids:
+        rows = [{"id": each, "state": "erased", "last_span_time": now} for each in trace_ids]
+        upsert(connection, traces, rows)
+        deletion = spans.delete().where(spans.c.trace_id == bindparam("erased"))
+        connection.execute(deletion, [{"erased": each} for each in trace_ids])
 
 
 def _label(step: Step, name: str) -> str | None:

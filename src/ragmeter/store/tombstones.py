@@ -1,12 +1,13 @@
 """Remembers erasures, so that a replay of the topics does not undo them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import Column, Connection, Integer, Table, Text, select
 
-from ragmeter.store.database import UtcTime, metadata
+from ragmeter.models.interaction import Interaction
+from ragmeter.store.database import Database, UtcTime, metadata
 
 tombstones = Table(
     "tombstones",
@@ -47,7 +48,10 @@ class Tombstones:
 
 
 def add_tombstone(connection: Connection, erasure: Erasure, until: datetime | None = None) -> None:
-    """Covers records timed up to `until`, by default now."""
+    """Covers records timed up to `until`, by default now. Call it before deleting them."""
+    if connection.dialect.name == "postgresql":
+        # Waits for writers that have read the old tombstones, whose rows it could not yet delete.
+        connection.exec_driver_sql("LOCK TABLE tombstones IN ACCESS EXCLUSIVE MODE")
     row = {"user": erasure.user, "tenant": erasure.tenant, "time": until or datetime.now(UTC)}
     connection.execute(tombstones.insert(), row)
 
@@ -55,3 +59,9 @@ def add_tombstone(connection: Connection, erasure: Erasure, until: datetime | No
 def load_tombstones(connection: Connection) -> Tombstones:
     rows = connection.execute(select(tombstones).order_by(tombstones.c.time))
     return Tombstones((Erasure(row.user, row.tenant), row.time) for row in rows)
+
+
+def without_erased(database: Database, interactions: Sequence[Interaction]) -> list[Interaction]:
+    with database.read() as connection:
+        erased = load_tombstones(connection)
+    return [each for each in interactions if not erased.cover(each.user, each.tenant, each.time)]

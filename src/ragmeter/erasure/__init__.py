@@ -1,0 +1,1 @@
+"""Erases a user or a tenant."""
