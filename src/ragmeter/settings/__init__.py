@@ -23,10 +23,12 @@ from ragmeter.settings.experiments import (
     JudgeSettings,
     LlmSettings,
     RunSettings,
+    WebAddress,
 )
 from ragmeter.settings.faithfulness import FaithfulnessSettings
 from ragmeter.settings.golden import DatasetSettings, SamplerSettings
 from ragmeter.settings.models import ModelSettings
+from ragmeter.settings.names import check_table, check_variables
 from ragmeter.settings.privacy import OtlpSettings, PrivacySettings
 from ragmeter.settings.retention import RetentionSettings
 from ragmeter.settings.retrieval import CorpusSettings
@@ -58,7 +60,7 @@ class Settings(BaseSettings):
     """The address that the services listen on."""
     database: SecretStr | None = None
     """A PostgreSQL URL. Unset, state goes into SQLite under `home`."""
-    url: str | None = None
+    url: WebAddress | None = None
     """The logger's URL, for `ragmeter send` and the SDK. Default: the local logger."""
 
     ports: Ports = Ports()
@@ -129,20 +131,28 @@ class Settings(BaseSettings):
         return f"{scheme}://{self.own_address(port)}"
 
 
-def load_settings() -> Settings:
-    """Reads the file that `RAGMETER_CONFIG` names, or else `ragmeter.toml` if it is here."""
+def settings_file() -> Path | None:
+    """The file that `RAGMETER_CONFIG` names, or else `ragmeter.toml` if it is here."""
     named = os.environ.get(CONFIG_VARIABLE)
     path = Path(named or "ragmeter.toml")
+    return path if named or path.exists() else None
+
+
+def load_settings() -> Settings:
+    check_variables(Settings, os.environ)
+    path = settings_file()
     try:
-        return Settings(
-            **(tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {})
-        )
+        values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+        check_table(Settings, values, str(path))
+        return Settings(**values)
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise BadInput(f"cannot read the settings in {path}: {error}") from None
     except ValidationError as error:
         raise BadInput(f"bad setting: {describe(error)}") from None
     except SettingsError as error:
-        raise BadInput(f"bad RAGMETER_* variable: {error}") from None
+        raise BadInput(
+            f"a RAGMETER_* variable for a list or a table is not JSON: {error}"
+        ) from None
 
 
 def as_environment(settings: Settings) -> dict[str, str]:
@@ -152,7 +162,7 @@ def as_environment(settings: Settings) -> dict[str, str]:
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
 
     variables = {CONFIG_VARIABLE: os.devnull}
-    for name, value in settings.model_dump(exclude_none=True, exclude_unset=True).items():
+    for name, value in settings.model_dump(exclude_none=True, exclude_defaults=True).items():
         text = json.dumps(value, default=reveal)
         variables[f"RAGMETER_{name.upper()}"] = (
             text if isinstance(value, dict) else json.loads(text)

@@ -1,0 +1,1 @@
+"""The checks of `ragmeter doctor`. Each yields findings, and none creates state."""
