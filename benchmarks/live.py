@@ -1,15 +1,19 @@
 """What the benchmarks of the running pipeline share."""
 
+import random
+import string
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import httpx
 from sqlalchemy import Row, select
 
+from benchmarks.common import read_jsonl
 from ragmeter.local.pipeline import running_pipeline
 from ragmeter.local.services import service_program
 from ragmeter.local.supervisor import Program, Supervisor
@@ -56,3 +60,19 @@ def paced(count: int, per_second: float, at_once: int) -> Iterator[range]:
     for first in range(0, count, at_once):
         time.sleep(max(start + first / per_second - time.monotonic(), 0))
         yield range(first, min(first + at_once, count))
+
+
+def ragtruth_traffic(count: int, pool: int | None = None, **fields: Any) -> list[dict[str, Any]]:
+    """RAGTruth's answers in a seeded order, and then again. No id or question comes twice."""
+    draw, rows = random.Random(0), read_jsonl("faithfulness/ragtruth.jsonl")
+    rows = draw.sample(rows, pool or len(rows))
+    return [
+        {
+            "id": f"r-{number}",
+            "question": f"{row['question']} ({''.join(draw.choices(string.ascii_lowercase, k=6))})",
+            "contexts": row["contexts"],
+            "answer": row["answer"],
+            **fields,
+        }
+        for number, row in zip(range(count), cycle(rows))
+    ]

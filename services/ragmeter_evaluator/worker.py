@@ -17,7 +17,9 @@ from ragmeter.streams.topics import EVALUATIONS, INTERACTIONS
 
 _BATCH = 256
 # Results go out, and the share is decided again, after so many in full.
-_FULL_AT_ONCE = 8
+_FULL_AT_ONCE = 16
+# Calls go to the servers in turn. With one at a time, workers would queue at the same server.
+_CALLS_AT_ONCE = 4
 
 
 class Worker:
@@ -73,9 +75,15 @@ class Worker:
 
     async def _evaluate(self, interactions: Sequence[Interaction], tier: Tier) -> list[Evaluation]:
         start = time.monotonic()
-        evaluations = await asyncio.to_thread(self._evaluator.evaluate, interactions, tier)
+        size = _FULL_AT_ONCE // _CALLS_AT_ONCE if tier is Tier.FULL else _BATCH
+        parts = await asyncio.gather(
+            *(
+                asyncio.to_thread(self._evaluator.evaluate, interactions[at : at + size], tier)
+                for at in range(0, len(interactions), size)
+            )
+        )
         self._costs[tier].observe(time.monotonic() - start, len(interactions))
-        return evaluations
+        return [evaluation for part in parts for evaluation in part]
 
     async def _publish(self, evaluations: Sequence[Evaluation]) -> None:
         await self._consumer.publisher.publish(EVALUATIONS, evaluations)
