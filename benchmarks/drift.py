@@ -1,6 +1,7 @@
 """Detection delay and false alarms: `python -m benchmarks.drift [--verdicts FILE]`.
 
-FILE has the scorer's held-out verdicts on RAGTruth, with `model`, `label` and `faithful`.
+The last part scores RAGTruth answers with the models. FILE spares that: it has held-out verdicts
+from an earlier run of the scorer, as rows of `model`, `task`, `label` and `faithful`.
 """
 
 import argparse
@@ -8,12 +9,15 @@ import copy
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from benchmarks import drift_rivals as rivals
 from benchmarks.common import print_table
 from benchmarks.drift_fleet import Fleet
+from ragmeter.models.evaluation import Tier
+from ragmeter.settings import Settings
 from ragmeter.settings.drift import DriftSettings
 
 HEALTHY = 0.10
@@ -22,6 +26,7 @@ BUDGET = DriftSettings().false_alarm_answers
 # The first type is the one that breaks.
 MIX = np.array([0.05, 0.35, 0.20, 0.15, 0.10, 0.10, 0.05])
 ALONE = np.array([1.0])
+GOOD, BAD = ("gpt-",), ("llama-2-7b", "mistral-7B")
 Rate = Callable[[int, int], float]
 
 
@@ -173,27 +178,35 @@ def other_conditions(rng: np.random.Generator) -> None:
     print(f"A rise to 25% in all seven types alarms after {spread(broad)} answers of the app.")
 
 
-def real_scores(path: Path, rng: np.random.Generator) -> None:
+def held_out_verdicts() -> list[dict[str, Any]]:
+    """Each answer is scored with parameters that were fitted without its group."""
+    from benchmarks.faithfulness import held_out
+    from benchmarks.faithfulness_data import public
+    from ragmeter.inference import shared_models
+
+    answers = [each for each in public("ragtruth") if each.row["model"].startswith(GOOD + BAD)]
+    results = held_out(answers, shared_models(Settings().models), Tier.FULL)
+    return [
+        {**each.row, "label": each.faithful, "faithful": result.faithful}
+        for each, result in zip(answers, results, strict=True)
+    ]
+
+
+def real_scores(verdicts: list[dict[str, Any]], rng: np.random.Generator) -> None:
     """Draws each model's answers with replacement, which makes its verdicts a coin."""
-    with path.open(encoding="utf-8") as lines:
-        answers = [row for row in map(json.loads, lines) if row["faithful"] is not None]
+    # An answer with no verdict, such as a refusal, never reaches the faithfulness detector.
+    scored = [row for row in verdicts if row["faithful"] is not None]
     rows = []
-    for task in ("every task", "QA"):
+    for task in ("every task", "QA", "Summary", "Data2txt"):
+        own = [row for row in scored if task in ("every task", row["task"])]
+        sides = [[row for row in own if row["model"].startswith(names)] for names in (GOOD, BAD)]
         for judge, field in [("people's labels", "label"), ("ragmeter's verdicts", "faithful")]:
-            good, bad = (
-                np.mean(
-                    [
-                        not row[field]
-                        for row in answers
-                        if row["model"].startswith(models) and task in ("every task", row["task"])
-                    ]
-                )
-                for models in ("gpt-", ("llama-2-7b", "mistral-7B"))
-            )
+            good, bad = (np.mean([not row[field] for row in side]) for side in sides)
             delay = delays(learned(ALONE, 1000, rng, 2000, good), ALONE, bad, rng)
-            rows.append([task, judge, f"{good:.1%}", f"{bad:.1%}", spread(delay)])
-    header = ["answers", "flagged by", "GPT-4 and 3.5", "Llama 2 7B and Mistral 7B", "delay"]
-    print_table(f"From good models to bad ones, on {len(answers):,} RAGTruth answers", header, rows)
+            sizes = " + ".join(str(len(side)) for side in sides)
+            rows.append([task, sizes, judge, f"{good:.1%}", f"{bad:.1%}", spread(delay)])
+    header = ["RAGTruth", "answers", "flagged by", "GPT-4, GPT-3.5", "Llama 2 7B, Mistral 7B"]
+    print_table("From good models to bad ones", [*header, "delay"], rows)
 
 
 def main() -> None:
@@ -206,7 +219,10 @@ def main() -> None:
         for number, part in enumerate([compare, by_baseline_size, other_conditions]):
             part(np.random.default_rng([arguments.seed, number]))
         if arguments.verdicts:
-            real_scores(arguments.verdicts, np.random.default_rng(arguments.seed))
+            verdicts = list(map(json.loads, arguments.verdicts.read_bytes().splitlines()))
+        else:
+            verdicts = held_out_verdicts()
+        real_scores(verdicts, np.random.default_rng(arguments.seed))
 
 
 if __name__ == "__main__":

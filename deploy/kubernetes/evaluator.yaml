@@ -75,7 +75,7 @@ metadata:
 spec:
   scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: ragmeter-evaluator }
   minReplicas: 1
-  # A worker makes one call at a time, so raise the workers' replicas with this.
+  # A worker keeps two evaluators busy, so raise the workers' replicas with this.
   maxReplicas: 4
   metrics:
     - type: Resource

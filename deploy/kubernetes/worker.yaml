@@ -1,10 +1,10 @@
-# At least as many replicas as there can be evaluators, and no more than Kafka partitions.
+# A replica for every two evaluators, and no more than there are Kafka partitions.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: ragmeter-worker
 spec:
-  replicas: 4
+  replicas: 2
   selector:
     matchLabels: { app.kubernetes.io/name: ragmeter-worker }
   template:

@@ -51,4 +51,4 @@ def test_only_what_can_scale_does():
         assert (spec["replicas"], spec["strategy"]["type"]) == (1, "Recreate")
     workers = DEPLOYMENTS["ragmeter-worker"]["spec"]["replicas"]
     partitions = int(manifests("ConfigMap")["ragmeter"]["data"]["RAGMETER_KAFKA__PARTITIONS"])
-    assert scalers["ragmeter-evaluator"]["maxReplicas"] <= workers <= partitions
+    assert scalers["ragmeter-evaluator"]["maxReplicas"] / 2 <= workers <= partitions
