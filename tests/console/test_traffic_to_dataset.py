@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from ragmeter.sdk import Client
 from tests.support import export, running, wait_for
+from tests.support.samples import write_rows
 
 QUESTION = "How many days do I have to return an order?"
 CHUNKS = {
@@ -24,8 +25,7 @@ def test_a_live_question_becomes_a_released_sample(kafka, cli, page, tmp_path, m
     export(settings, monkeypatch)
     corpus = tmp_path / "corpus.jsonl"
     rows = [{"id": id, "document_id": id[:-2], "text": text} for id, text in CHUNKS.items()]
-    corpus.write_text("\n".join(map(json.dumps, rows)))
-    assert cli("index", corpus).exit_code == 0
+    assert cli("index", write_rows(corpus, rows[:-1])).exit_code == 0
 
     site = settings.console_url
     with running(settings, "logger", "evaluator", "worker", "monitor", "sampler", "console"):
@@ -41,6 +41,9 @@ def test_a_live_question_becomes_a_released_sample(kafka, cli, page, tmp_path, m
         wait_for(lambda: listed("samples", "samples"), what="a candidate")
         complaints = "answers?app=default&flag=complaint"
         wait_for(lambda: len(listed(complaints, "answers")) == 3, what="the feedback")
+
+        # The evaluator holds the index now, and the search below must find the new chunk.
+        assert cli("index", write_rows(corpus, rows)).exit_code == 0
 
         page.goto(site)
         page.get_by_role("link", name="Answers", exact=True).click()
@@ -73,4 +76,5 @@ def test_a_live_question_becomes_a_released_sample(kafka, cli, page, tmp_path, m
     assert (sample["question"], sample["reference_answer"]) == (QUESTION, "30 days from delivery.")
     assert (sample["review_status"], sample["origin"]) == ("approved", "production")
     assert sample["relevant_chunks"] == ["returns-1"]
+    assert "shipping-1" in sample["hard_negatives"]
     assert sample["relevance_scores"]["password-1"] == 0

@@ -128,3 +128,21 @@ def test_any_id_survives_trec(tmp_path, id, grades):
     export([sample.model_copy(update={"id": id})], Target.TREC, tmp_path)
     (back,) = read_trec(tmp_path / "qrels.txt", tmp_path / "topics.tsv")
     assert (back.id, back.relevance_scores) == (id, grades)
+
+
+def test_a_spreadsheet_is_read_as_people_type_it(cli, tmp_path):
+    path = tmp_path / "golden.csv"
+    path.write_text(
+        "ID,Question,Question Type,Relevant Chunks,Split,Difficulty,Tenant\n"
+        "1,Can I?,Single Hop Fact,a; b,Test,Easy ,acme \n"
+        '2,Can you?,Billing,"[""a, b""]",dev,,Acme\n'
+        '3,Can we?,Unanswerable,"a, b",train,,\n'
+    )
+    result = cli("dataset", "export", path)
+    names = ("question_type", "relevant_chunks", "split", "difficulty", "tenant")
+    assert [[row.get(name) for name in names] for row in result.rows] == [
+        ["single_hop_fact", ["a", "b"], "test", "easy", "acme"],
+        ["Billing", ["a, b"], "validation", None, "Acme"],
+    ]
+    assert result.exit_code == 2
+    assert "relevant_chunks: a comma" in result.stderr

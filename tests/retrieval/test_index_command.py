@@ -116,3 +116,17 @@ def test_chunks_keep_every_character_and_fit_their_size(text, size):
     chunks = [chunk for _, chunk in split_document(text, size, is_markdown=False)]
     assert "".join("".join(chunks).split()) == "".join(text.split())
     assert all(chunk.strip() and len(chunk) <= size for chunk in chunks)
+
+
+def test_a_misnamed_text_column_is_no_title_only_corpus(cli, corpus, tmp_path):
+    path = write(tmp_path / "chunks.csv", "id,title,body,tenant", "a,Refunds,Within 30 days,acme ")
+    refused = cli("index", path)
+    assert (refused.exit_code, "--map text=COLUMN" in refused.stderr) == (2, True)
+    assert cli("index", path, "--map", "text=body").exit_code == 0
+    assert [(each.text, each.tenant) for each in corpus.chunks()] == [("Within 30 days", "acme")]
+
+
+def test_a_chunk_may_be_a_title_alone(cli, corpus, tmp_path):
+    path = write(tmp_path / "corpus.jsonl", row("a", title="Fees", text=""), row("b"))
+    assert cli("index", path).exit_code == 0
+    assert {each.title for each in corpus.chunks()} == {"Fees", None}

@@ -1,6 +1,7 @@
 """Reads samples from a file in ragmeter's, Ragas's or DeepEval's shape."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,12 +12,28 @@ from pydantic import Field
 from ragmeter.errors import BadInput
 from ragmeter.formats import BadRow, Row, read_rows, to_record
 from ragmeter.formats.cells import read_structure
+from ragmeter.formats.names import plain_name
+from ragmeter.golden.split import SPLITS, VALIDATION
 from ragmeter.models.base import Record
-from ragmeter.models.sample import HOLDS_ANSWER, Evidence, Sample
+from ragmeter.models.evaluation import QuestionType
+from ragmeter.models.sample import HOLDS_ANSWER, UNANSWERABLE, Evidence, Sample
 from ragmeter.sampling.draft import text_id
 
 # Where an export keeps the fields that Ragas and DeepEval have no name for.
 METADATA = "additional_metadata"
+
+_ID_LISTS = ("relevant_documents", "relevant_chunks", "hard_negatives")
+_ID_SEPARATOR = re.compile(r"[;|\n]")
+# The usual values of each label, by their plain names. Other values stay the user's own.
+_KEYWORDS: dict[str, dict[str, str]] = {
+    "question_type": {str(name): str(name) for name in (*QuestionType, UNANSWERABLE)},
+    "difficulty": {name: name for name in ("easy", "medium", "hard")},
+    "split": {name: name for name in SPLITS} | {"dev": VALIDATION},
+    "app": {},
+    "tenant": {},
+    "persona": {},
+    "source_version": {},
+}
 
 
 class _Passages(Record):
@@ -68,10 +85,32 @@ def _to_sample(row: Row) -> Sample:
     extra = read_structure(extra) if isinstance(extra, str) else extra
     if isinstance(extra, dict):
         fields = extra | fields
+    for name in _ID_LISTS:
+        if isinstance(cell := fields.get(name), str):
+            fields[name] = _typed_ids(name, cell)
     sample = to_record(fields, Sample)
+    _tidy_labels(sample)
     if fields.keys() <= Sample.model_fields.keys():
         return sample
     return _with_passages(sample, fields)
+
+
+def _typed_ids(name: str, cell: str) -> Any:
+    """A list as JSON, or as people type one into a cell."""
+    if not isinstance(ids := read_structure(cell), str):
+        return ids
+    if "," in cell and not _ID_SEPARATOR.search(cell):
+        raise BadInput(
+            f'{name}: a comma may part two ids or be in one: write a;b or a list, as ["a, b"]'
+        )
+    return [part.strip() for part in _ID_SEPARATOR.split(cell) if part.strip()]
+
+
+def _tidy_labels(sample: Sample) -> None:
+    """`Test` would be a split of its own, and `acme ` another tenant."""
+    for name, known in _KEYWORDS.items():
+        if text := getattr(sample, name):
+            setattr(sample, name, known.get(plain_name(text), text.strip() or None))
 
 
 def _with_passages(sample: Sample, fields: dict[str, Any]) -> Sample:

@@ -34,6 +34,8 @@ _COLUMNS = {
     "document_tenant": ("document_tenant",),
     "deleted": ("deleted",),
 }
+# A stray space in a spreadsheet would make another tenant, document or version.
+_LABELS = ("document_id", "document_version", "tenant", "document_tenant")
 _NOT_METADATA = {"metadata", "scope", "embedding", "vector", *_COLUMNS["text"], *_COLUMNS}
 
 
@@ -155,6 +157,12 @@ class EntryReader:
             fields[name] = next((value for value in values if value not in (None, "")), None)
         if fields["id"] is None:
             raise BadInput("no `id`: name its column with --map id=COLUMN")
+        # BEIR has chunks that are a title alone, but a misnamed column must not pass for those.
+        if fields["text"] is None and columns.keys().isdisjoint(_COLUMNS["text"]):
+            fields["title"] = None
+        for name in _LABELS:
+            if isinstance(fields[name], str):
+                fields[name] = fields[name].strip() or None
         if isinstance(fields["tenant"], list):
             raise BadInput("tenant: give one owner, and list it in corpus.shared_tenants to share")
         entry = to_record(fields, Entry)
