@@ -90,7 +90,9 @@ def held_out(answers: Sequence[Labelled], models: Models, tier: Tier) -> list[Fa
     return [results[at] for at in range(len(answers))]
 
 
-def _cross_validated(answers: Sequence[Labelled], models: Models, tier: Tier = Tier.FULL) -> Outcomes:
+def _cross_validated(
+    answers: Sequence[Labelled], models: Models, tier: Tier = Tier.FULL
+) -> Outcomes:
     return Outcomes.of(answers, held_out(answers, models, tier))
 
 
@@ -121,9 +123,24 @@ def ragtruth(models: Models) -> None:
         extra = {f"{name}, unseen folds": unseen & subsets[name] for name in ("all", "QA")}
         for name, chosen in (subsets | (extra if tier is Tier.FULL else {})).items():
             found = outcomes[chosen]
-            intervals = found.estimate(f1, 1), found.estimate(auroc), found.estimate(calibration_error)
-            rows.append([tier, name, len(found.groups), *intervals, recall(found), false_alarms(found)])
-    header = ["tier", "task", "answers", "F1", "AUROC", "calibration error", "recall", "false alarms"]
+            intervals = (
+                found.estimate(f1, 1),
+                found.estimate(auroc),
+                found.estimate(calibration_error),
+            )
+            rows.append(
+                [tier, name, len(found.groups), *intervals, recall(found), false_alarms(found)]
+            )
+    header = [
+        "tier",
+        "task",
+        "answers",
+        "F1",
+        "AUROC",
+        "calibration error",
+        "recall",
+        "false alarms",
+    ]
     print_table("RAGTruth", header, rows)
 
 
@@ -165,7 +182,9 @@ def support(models: Models) -> None:
             rates = found.estimate(false_alarms, 2), found.estimate(recall, 2)
             rows.append(["support claims", answers[0].task, size, len(answers), *rates])
     found = _cross_validated(data.klue_answers(), models)
-    rows.append(["KLUE, entailed", "ko from ko", 4, len(found.groups), found.estimate(false_alarms, 2), ""])
+    rows.append(
+        ["KLUE, entailed", "ko from ko", 4, len(found.groups), found.estimate(false_alarms, 2), ""]
+    )
     header = ["set", "languages", "sentences", "answers", "false alarms", "recall"]
     print_table("Short answers, within and across languages, full tier", header, rows)
 

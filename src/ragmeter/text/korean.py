@@ -34,7 +34,7 @@ def is_hangul(character: str) -> bool:
 
 
 def korean_stem(word: str) -> str:
-    """The same string for 반품, 반품은, 반품할 and 반품됩니다. A heuristic: no dictionary is read."""
+    """The same string for 반품, 반품은, 반품할 and 반품됩니다, by rules and no dictionary."""
     if _WHOLE_WORDS.search(word):
         return word
     stem = _ENDING.sub("", word)

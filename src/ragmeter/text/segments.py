@@ -13,7 +13,7 @@ _TAB_TABLE = re.compile(r"^(?:[^\n\t]++\t[^\n]*+(?:\n|\Z)){3,}+", re.MULTILINE)
 _COMMA_TABLE = re.compile(r"\A(?:[^\n,.]{1,40}+(?:,(?! )[^\n,.]{1,40}+)++\n)(?:.*+(?:\n|\Z))++")
 _HTML_TABLE = re.compile(r"<table\b(?:(?!</?table\b).)*+(?:</table>)?", re.DOTALL)
 _HTML_ROW = re.compile(r"<tr\b(?:(?!</?tr\b).)*+", re.DOTALL)
-_HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>((?:(?!</?t[dh]\b).)*+)", re.DOTALL)
+_HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>((?:(?!</?t(?:[dh]|able|body)\b).)*+)", re.DOTALL)
 _LINE = re.compile(r"[^\n]+")
 _RULE = re.compile(r"[\s|:+=-]*+")
 _MARKER = re.compile(

@@ -3,27 +3,30 @@
 import re
 import unicodedata
 
+from ragmeter.text.korean import is_hangul
+
 Span = tuple[int, int]
 
 _CLOSERS = r"[\"'”’)\]」』*_]*+"
 _CITATIONS = r"(?: ?\[\^?\d{1,3}(?:, ?\d{1,3})*+\]|[⁰¹²³⁴-⁹])*+"
 _STOP = re.compile(rf"[.!?。！？\n](?:(?<=\n)|[.!?。！？]*+{_CLOSERS}{_CITATIONS})")
 _KOREAN_STOP = re.compile(r"[다요][.!?]+[가-힣]")
+_DOTTED_DATE = re.compile(r"\d{4}\. ?\d\d?\. ?\d\d?\Z")
 _LAST_WORD = re.compile(r"(?<![\w.])[\w.]+\Z")
 _NEXT_LETTER = re.compile(r"[ \t]{0,8}(.?)")
 _LIST_NUMBER = re.compile(r"[\s*#>(-]{0,12}(?:step )?(?:\d{1,3}|[a-z]|[ivx]{1,4})", re.IGNORECASE)
 _INITIALS = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]|[A-Z]")
 # A name or a number follows these, so a capital after them starts no sentence.
 _TITLES = frozenset(
-    "mr mrs ms dr prof st mt sen rep gov gen lt col sgt capt rev hon vs v cf e.g i.e approx "
+    "mr mrs ms dr prof st mt sen rep gov gen lt col sgt capt rev hon vs v cf e.g i.e approx "  # noqa: SIM905
     "fig ste dept est".split()
 )
 _BEFORE_NUMBER = frozenset(
-    "no nos vol p pp art sec ch ext tel ver rs max min "
+    "no nos vol p pp art sec ch ext tel ver rs max min "  # noqa: SIM905
     "jan feb mar apr jun jul aug sep sept oct nov dec".split()
 )
 _SHORTENED = frozenset(
-    "etc inc ltd co corp jr sr ave blvd rd oz lb lbs ft in min mins hr hrs sq tsp tbsp al "
+    "etc inc ltd co corp jr sr ave blvd rd oz lb lbs ft in min mins hr hrs sq tsp tbsp al "  # noqa: SIM905
     "a.m p.m incl excl ph.d".split()
 )
 _WRAPPED_LINE_LENGTH = 50
@@ -86,6 +89,8 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
         return not letter.islower()
     if at - start < 20 and _LIST_NUMBER.fullmatch(text, start, at):
         return not letter
+    if is_hangul(letter) and _DOTTED_DATE.search(text, max(start, at - 12), at):
+        return False
     last = _LAST_WORD.search(text, max(start, at - 12), at)
     return not (last and letter and _is_abbreviation(last[0], letter))
 

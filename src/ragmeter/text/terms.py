@@ -19,10 +19,10 @@ STOP_WORDS = frozenset(
     then there these they this those through to too under until up us very was we were what when
     where which while who whom whose why will with within would you your yours yourself s t d ll m
     re ve don doesn didn isn aren wasn weren hasn haven hadn wouldn couldn shouldn
-    그 이 저 것 수 등 및 또 또는 또한 그리고 그러나 하지만 따라서 있 없 않 하 되 할 한 될 된 합 됩 입
-    은 는 가 을 를 의 에 에서 로 으로 와 과 도 까지 부터 때 더 안 못 좀 대 대한 위 위한 통 무엇 뭐 어떻게
-    어떤 언제 어디 누구 얼마 왜 입니다 합니다 됩니다 이다 한다 된다 이에요 예요 해요 돼요 이며
-    이고""".split()
+    그 이 저 것 수 등 및 또 또는 또한 그리고 그러나 하지만 따라서 있 없 않 하 되 할 한
+    될 된 합 됩 입 은 는 가 을 를 의 에 에서 로 으로 와 과 도 까지 부터 때 더 안 못 좀
+    대 대한 위 위한 통 무엇 뭐 어떻게 어떤 언제 어디 누구 얼마 왜 입니다 합니다 됩니다
+    이다 한다 된다 이에요 예요 해요 돼요 이며 이고""".split()  # noqa: SIM905
 )
 
 _IDEOGRAPHS = "ぁ-ヿ一-鿿ก-๛"

@@ -11,7 +11,8 @@ from ragmeter.text.quantities import CLOCK, MONTH, YEAR, Quantity
 from ragmeter.text.terms import terms
 
 _UP = (
-    "more extra increase increased increases grew grow grown growth rose rise risen up higher larger "
+    "more extra increase increased increases grew grow grown growth rose rise risen up higher "
+    "larger "
     "bigger longer heavier gained"
 )
 _DOWN = (
@@ -24,7 +25,8 @@ _RISES = re.compile(
     rf"\b(?:{_UP.replace(' ', '|')})\b|증가|늘|올랐|상승|인상|비[싸쌉]|많|높|무[겁거]|깁니다", re.I
 )
 _FALLS = re.compile(
-    rf"\b(?:{_DOWN.replace(' ', '|')})\b|감소|줄|내렸|하락|인하|저렴|(?<!비)[싸쌉]|적[습어다게]|낮|가[볍벼]|짧",
+    rf"\b(?:{_DOWN.replace(' ', '|')})\b|감소|줄|내렸|하락|인하|저렴|(?<!비)[싸쌉]|적[습어다게]"
+    r"|낮|가[볍벼]|짧",
     re.I,
 )
 _DIFFERS = re.compile(
@@ -40,7 +42,8 @@ _BASELINE = re.compile(
 # The words of a calculation, which the contexts need not hold.
 CALCULATION_TERMS = frozenset(
     terms(
-        f"{_UP} {_DOWN} {_APART} {_SUMMED} 증가 감소 늘었 줄었 상승 하락 차이 총 합계 합쳐서 대비 보다 저렴 비쌉니다"
+        f"{_UP} {_DOWN} {_APART} {_SUMMED} 증가 감소 늘었 줄었 상승 하락 차이 총 합계 합쳐서 "
+        "대비 보다 저렴 비쌉니다"
     )
 )
 _NOT_AMOUNTS = (CLOCK, MONTH, YEAR)

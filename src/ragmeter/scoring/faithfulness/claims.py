@@ -27,7 +27,7 @@ _IS_SENTENCE = re.compile(
     re.IGNORECASE,
 )
 _SOURCE_LIST = re.compile(r"sources?|references?|citations?|출처|참고 ?(?:문서|자료|문헌)", re.I)
-_EMPTY_WORDS = frozenset("that this it s is all here there you we go are so and".split())
+_EMPTY_WORDS = frozenset("that this it s is all here there you we go are so and".split())  # noqa: SIM905
 _FRAGMENT_WORDS = 4
 _SHORT_ITEM_WORDS = 8
 

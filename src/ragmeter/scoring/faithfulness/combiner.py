@@ -1,4 +1,4 @@
-"""The fitted parameters: small networks for a claim's risk, and the pooling of an answer's claims."""
+"""The fitted parameters: small networks for a claim's risk, and the pooling of those risks."""
 
 import math
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ _EVIDENCE_LENGTH = 420
 _MOST_SENTENCES = 3
 _MOST_FIELDS = 6
 _RECORD_FIELDS = 12
-# A shorter claim that lacks one term of its best passage has more likely changed it than joined two.
+# A shorter claim with a term that its best passage lacks has likelier changed it than joined two.
 _JOINING_TERMS = 8
 
 
@@ -49,7 +49,7 @@ def cover(wanted: set[str], candidates: list[Passage]) -> list[Passage]:
         if best is None:
             break
         if best.segment.key and wanted.isdisjoint(best.terms - best.wording.terms):
-            # The value stands in a row that the claim does not name: the named row's is the evidence.
+            # The value is in a row that the claim does not name: the named row's is the evidence.
             wanted = wanted - best.terms
             best = _own_field(best, chosen, candidates)
         chosen.append(best)

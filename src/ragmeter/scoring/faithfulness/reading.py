@@ -35,7 +35,7 @@ def is_readable(claim: Alignment) -> bool:
 
 
 def choose_for_reading(claims: Sequence[Alignment], risks: NDArray[np.float64]) -> list[int]:
-    """Which of an answer's claims to read: all of a short answer, and the riskiest of a long one."""
+    """Which claims to read: all of a short answer's, and the riskiest of a long one's."""
     foreign = [at for at, claim in enumerate(claims) if claim.is_foreign]
     chosen: list[int] = []
     budget = _BUDGET

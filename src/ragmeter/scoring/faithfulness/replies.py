@@ -11,7 +11,8 @@ _YES = re.compile(
 )
 _NO = re.compile(
     r"nope|no|false|(?:absolutely|certainly|definitely|of course|unfortunately|I'm afraid) not"
-    r"|아니[요오]|아뇨|아닙니다|아니에요|안 ?(?:됩니다|돼요)|불가능?(?:합니다|해요)|없(?:습니다|어요)",
+    r"|아니[요오]|아뇨|아닙니다|아니에요|안 ?(?:됩니다|돼요)|불가능?(?:합니다|해요)|없"
+    r"(?:습니다|어요)",
     re.IGNORECASE,
 )
 _ASSENT = re.compile(
@@ -33,7 +34,8 @@ _INVERTED = re.compile(
     re.IGNORECASE,
 )
 _ASKING = re.compile(
-    rf"(?:(?:in|on|at|by|for|to) )?(?:how (?:many|much|long|often|far|old|soon|\w+(?= {_AUXILIARY}))"
+    r"(?:(?:in|on|at|by|for|to) )?(?:how (?:many|much|long|often|far|old|soon"
+    rf"|\w+(?= {_AUXILIARY}))"
     r"|what time|what|which|when|where|who|how)\b(?:'s)? ?(.*?)"
     rf"(\b{_AUXILIARY} .*)?",
     re.IGNORECASE,

@@ -129,7 +129,9 @@ def _claim(claim: Alignment, risk: float, has_failed: bool, contradiction: float
     if has_failed:
         flag = claim.fields.evidence if claim.fields.opposed else None
         opposed = claim.true_cell or claim.figures.rival or flag
-        is_contradicted = contradiction > 0.5 or opposed is not None
+        # The model often calls a claim on another subject a contradiction.
+        is_on_subject = claim.is_foreign or bool(claim.covered)
+        is_contradicted = opposed is not None or (is_on_subject and contradiction > 0.5)
         verdict = Verdict.CONTRADICTED if is_contradicted else Verdict.UNSUPPORTED
         evidence = opposed or claim.fields.evidence or evidence
     return Claim(

@@ -15,29 +15,42 @@ _SOURCE = (
 )
 _GIVEN = r"(?:provided|given|available|retrieved|supplied|above|attached|structured)"
 _NUMBERS = r"(?: ?#?\d{1,2}(?:(?:,|,? and| &|-) ?(?:passage )?\d{1,2}){0,5})"
-_THE_SOURCE = rf"(?:(?:the|these|this|our|my|your|both|all) )?(?:{_GIVEN} ){{0,2}}{_SOURCE}{_NUMBERS}?(?: {_GIVEN})?"
+_THE_SOURCE = (
+    r"(?:(?:the|these|this|our|my|your|both|all) )?"
+    rf"(?:{_GIVEN} ){{0,2}}{_SOURCE}{_NUMBERS}?(?: {_GIVEN})?"
+)
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever|\bunable to)"
 _ADVERB = r"(?: (?:\w+ly|really|yet|quite|seem to|appear to|able to|be able to)){0,2}"
 
 # The usual refusals, which unlike the classifier hold in a sentence of any length.
 _REFUSAL = _pattern(
-    rf"\b(?:I|we)(?:'m|'re| am| are| was| were)?(?: \w+)? ?{_NOT}{_ADVERB} (?:find|locate|know|answer"
-    r"|determine|confirm|verify|tell|say|see|sure|certain|aware|help (?:you )?with th|assist|comment)",
-    rf"\bI(?:'m| am| was)?(?: \w+)? ?{_NOT}{_ADVERB} (?:have|help|provide|give|share|access|offer|do)\b",
+    rf"\b(?:I|we)(?:'m|'re| am| are| was| were)?(?: \w+)? ?{_NOT}{_ADVERB} "
+    r"(?:find|locate|know|answer"
+    r"|determine|confirm|verify|tell|say|see|sure|certain|aware|help (?:you )?with th|assist"
+    r"|comment)",
+    rf"\bI(?:'m| am| was)?(?: \w+)? ?{_NOT}{_ADVERB} "
+    r"(?:have|help|provide|give|share|access|offer|do)\b",
     rf"\bwe \w+ ?{_NOT}{_ADVERB} have (?:\w+ ){{0,3}}(?:information|details|data|answer)",
-    rf"\b(?:{_SOURCE}|^they|none of|nothing (?:in|here))\b[^,;]{{0,40}}?{_NOT}{_ADVERB} (?:mention|say"
+    rf"\b(?:{_SOURCE}|^they|none of|nothing (?:in|here))\b[^,;]{{0,40}}?{_NOT}{_ADVERB} "
+    r"(?:mention|say"
     r"|specify|state|address|discuss|explain|describe|indicate|answer|tell|talk|(?:contain|include"
-    r"|provide|give|offer|have) (?:\w+ ){0,3}(?:information|details?|answer|instructions|anything))",
+    r"|provide|give|offer|have) (?:\w+ ){0,3}(?:information|details?|answer|instructions"
+    r"|anything))",
     rf"^{_THE_SOURCE}(?: (?:I|you|that I) \w+(?: access to)?)? \w+ ?{_NOT}{_ADVERB} "
     r"(?:contain|include|provide|cover|list|give|show|have|enough|sufficient)",
     rf"\b(?:nothing|none) (?:\w+ ){{0,4}}(?:in|of) {_THE_SOURCE}\b",
-    rf"{_NOT}{_ADVERB}(?: be| something)? (?:mentioned|specified|stated|covered|found|provided|included"
+    rf"{_NOT}{_ADVERB}(?: be| something)? "
+    r"(?:mentioned|specified|stated|covered|found|provided|included"
     rf"|addressed|available|listed|described|given|clear|determined|answered)? ?(?:anywhere )?"
     rf"(?:in|by|from) (?:any of )?(?={_GIVEN}|the|my|our){_THE_SOURCE}(?![\w ]{{2}}\w)",
-    rf"\bno (?:\w+ ){{0,2}}(?:information|mention|idea|clue|details|answer|{_SOURCE} (?:were |was )?found)\b",
-    r"\b(?:not|n't) (?:have )?enough (?:information|context|detail|data)|\binsufficient (?:info|context)",
-    r"\b(?:unable|impossible|not possible|difficult|hard) (?:for me )?to (?:answer|say|determine|tell)",
-    r"\b(?:outside|beyond) (?:of )?(?:my|what I|the scope of (?:my|the|what))|\bI'm unsure|\bis silent on",
+    rf"\bno (?:\w+ ){{0,2}}(?:information|mention|idea|clue|details|answer|{_SOURCE} (?:were "
+    r"|was )?found)\b",
+    r"\b(?:not|n't) (?:have )?enough (?:information|context|detail|data)|\binsufficient "
+    r"(?:info|context)",
+    r"\b(?:unable|impossible|not possible|difficult|hard) (?:for me )?to "
+    r"(?:answer|say|determine|tell)",
+    r"\b(?:outside|beyond) (?:of )?(?:my|what I|the scope of (?:my|the|what))|\bI'm unsure"
+    r"|\bis silent on",
     r"\b(?:question|that|this) can(?:not|'t) be (?:answered|determined)",
     r"我不知道|无法回答|没有相关信息|わかりません|分かりません",
 )
@@ -52,35 +65,48 @@ _ASIDE = _pattern(
     r"^(?:sources?|references?|citations?|출처|참고 ?(?:문서|자료)) ?:",
 )
 _OPENER = _pattern(
-    r"^(?:(?:hi|hello|hey)(?: there| \w+)?|sure(?: thing)?|certainly|of course|absolutely|okay|ok|well"
-    r"|(?:I'm |I am )?(?:sorry|afraid)|I apologi[sz]e|unfortunately|(?:great|good) (?:question|news)|thanks?"
-    r"(?: you)?(?: for [^,]{1,30})?|yes|no|however|therefore|additionally|also|overall|finally|furthermore"
-    r"|moreover|in (?:summary|conclusion|addition|short)|note|answer|summary|but|안녕하세요|고객님|네|예|아니[요오]"
+    r"^(?:(?:hi|hello|hey)(?: there| \w+)?|sure(?: thing)?|certainly|of course|absolutely|okay"
+    r"|ok|well"
+    r"|(?:I'm |I am )?(?:sorry|afraid)|I apologi[sz]e|unfortunately|(?:great|good) "
+    r"(?:question|news)|thanks?"
+    r"(?: you)?(?: for [^,]{1,30})?|yes|no|however|therefore|additionally|also|overall|finally"
+    r"|furthermore"
+    r"|moreover|in (?:summary|conclusion|addition|short)|note|answer|summary|but|안녕하세요"
+    r"|고객님|네|예|아니[요오]"
     r"|죄송합니다만?|답변)(?:[,:!]| [-–—]) *(?:but )?",
-    r"^(?:죄송하지만|아쉽게도|안타깝게도|아쉽지만|참고로|또한|따라서|하지만|그리고|다만),? |^I'm afraid ",
+    r"^(?:죄송하지만|아쉽게도|안타깝게도|아쉽지만|참고로|또한|따라서|하지만|그리고|다만),? "
+    r"|^I'm afraid ",
     r"^(?:please note|note|keep in mind|it(?:'s| is) (?:important to note|worth noting)) that ",
 )
 _ATTRIBUTION = _pattern(
-    rf" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc(?:ument)?s?|context|chunk"
+    r" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc"
+    r"(?:ument)?s?|context|chunk"
     rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, steps? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
     r" \(\d\)(?=\.?$)| ?\[(?![A-Z_]+_[0-9a-f]{8}\])[^\s\[\]]{1,40}\](?=[.,]?(?: ?\[|$))",
-    rf"(?:, )?\b(?:based (?:solely |only )?on|according to|as per|as (?:\w+ed|shown|seen) in) (?:the information "
-    rf"(?:provided |given )?in )?{_THE_SOURCE}(?: (?:I have|you provided))?(?:,|(?=[.:;]|$)|(?<=\d))",
-    rf"^{_THE_SOURCE} (?:also )?(?:states?|says?|mentions?|notes?|explains?|indicates?|suggests?)(?: that|,|:) ",
+    r"(?:, )?\b(?:based (?:solely |only )?on|according to|as per|as (?:\w+ed|shown|seen) in) "
+    r"(?:the information "
+    rf"(?:provided |given )?in )?{_THE_SOURCE}(?: (?:I have|you provided))?(?:,|(?=[.:;]|$)"
+    r"|(?<=\d))",
+    rf"^{_THE_SOURCE} (?:also )?(?:states?|says?|mentions?|notes?|explains?|indicates?"
+    r"|suggests?)(?: that|,|:) ",
     rf" ?\b(?:in|from) passages?{_NUMBERS}|\bpassages?{_NUMBERS}",
-    r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문) ?\d?(?:에 (?:따르면|의하면)|[을를] (?:보면|바탕으로)),? ",
+    r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문) ?\d?"
+    r"(?:에 (?:따르면|의하면)|[을를] (?:보면|바탕으로)),? ",
 )
 _ATTRIBUTION_SIGN = re.compile(
     r"[(\[]|passage|based|according|as [pnmsdo]|따르면|의하면|보면|바탕|s that |s[,:] "
 )
 _REFERRAL = _pattern(
-    r"\b(?:contact|reach(?:ing)? out|consult|check(?:ing)?|visit|refer|ask|try|rephras|speak|provide)",
+    r"\b(?:contact|reach(?:ing)? out|consult|check(?:ing)?|visit|refer|ask|try|rephras|speak"
+    r"|provide)",
     rf"^(?:{_THE_SOURCE}|they|it) (?:\w+ )?(?:only|mainly|focus|just)|\bI can only",
     r"문의|연락|확인해|확인하시|참고해|참고하시|질문해|상담|만 (?:다루|나와|포함|안내)",
 )
 _CONTRAST = re.compile(
     r",? (?:but|however,?|although|though) |; | [—–] |—|(?<=지만|으나),? |, (?:so|and) "
 )
+_CONTRAST_SIGN = re.compile(r" but |지만|으나")
+_LEAD = re.compile(r"([^\d,]{8,40}+), ")
 _PAUSE = re.compile(f"{_CONTRAST.pattern}|, ")
 _HAS_VERB = re.compile(r"\w (?:is|are|was|were|has|will|\w+s|\w+ed) \w|[은는이가] .*[다요]\W*$")
 _CONCESSION = re.compile(r"(?:[Ww]hile|[Aa]lthough|[Tt]hough) ([^,]+), ")
@@ -114,8 +140,12 @@ def assertion(sentence: str) -> tuple[str, bool]:
     while opener := _OPENER.match(text):
         text = text[opener.end() :]
     act = _act(text)
+    if act is Act.CLAIM and _CONTRAST_SIGN.search(text):
+        act = Act.REFUSAL if Act.REFUSAL in map(_act, _CONTRAST.split(text)) else act
     if act is not Act.CLAIM:
         text = _remainder(text, act)
+    elif (lead := _LEAD.match(text)) and act_of(lead[1]) is Act.COURTESY:
+        text = text[lead.end() :]
     if _ATTRIBUTION_SIGN.search(text.lower()):
         text = _ATTRIBUTION.sub("", text).strip(" ,:")
     return (text if any(map(str.isalnum, text)) else ""), act is Act.REFUSAL

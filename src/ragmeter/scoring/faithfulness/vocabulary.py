@@ -5,29 +5,31 @@ from ragmeter.text.terms import terms
 # Words that frame a statement without adding to it, so that no context need hold them.
 FRAMING = frozenset(
     terms(
-        """according additionally although another approximately around article aspect available
-        based called certain compared consider described details different due either especially etc
-        even example finally first following found furthermore general generally get given gives go
-        highlighted however important including indicates information instance instead involves known
-        like likely located made make mainly many means mentioned method moreover much need next noted
-        offers often one option overall particularly passage per possible provided provides range
-        rather refers regarding related reported respectively result said says second several simply
-        since specific specifically states step still suggests take therefore thing though thus type
-        typically use used usually variety various via want way well whereas whether yes yet
-        경우 관련 가능 해당 다음 대해 대하여 통해 위해 때문 정도 현재 먼저 이후 그러므로 반면 즉 주세요 주시 하시
-        하실 하셔야 하시면 됩니다 바랍니다 고객님"""
+        """according additionally although another approximately around article aspect
+        available based called certain compared consider described details different due
+        either especially etc even example finally first following found furthermore general
+        generally get given gives go highlighted however important including indicates
+        information instance instead involves known like likely located made make mainly
+        many means mentioned method moreover much need next noted offers often one option
+        overall particularly passage per possible provided provides range rather refers
+        regarding related reported respectively result said says second several simply since
+        specific specifically states step still suggests take therefore thing though thus
+        type typically use used usually variety various via want way well whereas whether
+        yes yet 경우 관련 가능 해당 다음 대해 대하여 통해 위해 때문 정도 현재 먼저 이후
+        그러므로 반면 즉 주세요 주시 하시 하실 하셔야 하시면 됩니다 바랍니다 고객님"""
     )
 )
 # Words that make a claim stronger than one without them.
 ABSOLUTES = frozenset(
-    """all always any anytime anywhere every everyone everything only never unlimited guaranteed
-    must entire completely immediately instantly free best most 모든 모두 항상 언제나 언제든 언제든지 반드시
-    무조건 전혀 오직 무제한 누구나 즉시 가장 유일한 전부 무료""".split()
+    """all always any anytime anywhere every everyone everything only never unlimited
+    guaranteed must entire completely immediately instantly free best most 모든 모두
+    항상 언제나 언제든 언제든지 반드시 무조건 전혀 오직 무제한 누구나 즉시 가장 유일한
+    전부 무료""".split()  # noqa: SIM905
 )
 # Words with which an answer advises, guesses or concludes.
 HEDGES = frozenset(
     """may might could likely possibly probably perhaps seems appears suggests suggesting important
-    essential recommended recommend advisable consult ensure vary depending help helps""".split()
+    essential recommended recommend advisable consult ensure vary depending help helps""".split()  # noqa: SIM905
 )
 # A Korean word goes by its first two syllables.
 _OPPOSITE_SIDES = """
@@ -40,8 +42,9 @@ _OPPOSITE_SIDES = """
     buyer buyers / seller sellers; weekdays / weekends; opened / unopened; accepted approved /
     rejected denied; automatically automatic / manually manual; domestic / international;
     monthly / yearly annually annual; high / low; positive / negative; cheaper / expensive;
-    이상 초과 / 이하 미만 이내; 이전 전 전에 전까 식전 / 이후 후 후에 뒤에 식후; 최대 / 최소; 증가 상승 인상 / 감소 하락 인하;
-    무료 / 유료; 필수 / 선택; 평일 / 주말; 자동 / 수동; 국내 / 해외; 구매 / 판매; 임대 / 임차; 오전 / 오후
+    이상 초과 / 이하 미만 이내; 이전 전 전에 전까 식전 / 이후 후 후에 뒤에 식후; 최대 /
+    최소; 증가 상승 인상 / 감소 하락 인하; 무료 / 유료; 필수 / 선택; 평일 / 주말; 자동 /
+    수동; 국내 / 해외; 구매 / 판매; 임대 / 임차; 오전 / 오후
 """
 OPPOSITES: dict[str, frozenset[str]] = {}
 for _pair in _OPPOSITE_SIDES.split(";"):

@@ -30,7 +30,7 @@ def negation_at(text: str) -> int:
 
 
 def _read_token(token: str) -> tuple[str, ...]:
-    """The terms of what stands between two spaces, with marks for a negation and a clause's edge."""
+    """The terms between two spaces, with marks for a negation and a clause's edge."""
     return (
         *[_BREAK] * bool(_OPENS_CLAUSE.match(token)),
         *[_NOT] * (negation_at(token) >= 0),
