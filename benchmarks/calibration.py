@@ -1,5 +1,6 @@
 """`ragmeter calibrate` on public data, and the speed of `run` and `compare`."""
 
+import json
 import os
 import resource
 import subprocess
@@ -24,21 +25,34 @@ class Commands:
         write_jsonl(self.folder / name, rows)
         return self.folder / name
 
-    def __call__(self, label: str, *arguments) -> str:
+    def __call__(self, label: str, *arguments) -> list[dict]:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         result = subprocess.run(
-            [sys.executable, "-m", "ragmeter", *map(str, arguments)],
+            [sys.executable, "-m", "ragmeter", *map(str, arguments), "--format", "jsonl"],
             env=os.environ | {"RAGMETER_HOME": str(self.folder / "home")},
             cwd=self.folder,
             capture_output=True,
             text=True,
         )
-        if result.returncode and "Gate" not in result.stdout:
+        if result.returncode and "Gate" not in result.stderr:
             sys.exit(result.stderr)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
         self.timings.append([label, f"{seconds:.1f}"])
-        return result.stdout
+        return [json.loads(line) for line in result.stdout.split("\n") if line]
+
+
+def print_sides(title: str, fits: dict[str, dict], measures: list[str]) -> None:
+    def figure(side: dict, measure: str) -> str:
+        return "{value:.3f} ({low:.3f} to {high:.3f})".format(**side[measure])
+
+    rows = [
+        [name, measure, figure(fit["choosing"], measure), figure(fit["held_out"], measure)]
+        for name, fit in fits.items()
+        for measure in measures
+    ]
+    chose, held = (next(iter(fits.values()))[side]["samples"] for side in ("choosing", "held_out"))
+    print_table(title, ["threshold", "measure", f"chose it ({chose})", f"held out ({held})"], rows)
 
 
 def retriever(ragmeter: Commands) -> None:
@@ -57,7 +71,11 @@ def retriever(ragmeter: Commands) -> None:
     ]
     golden = ragmeter.file("golden.jsonl", samples)
     label = f"calibrate retriever, {len(samples)} questions, twice"
-    print(ragmeter(label, "calibrate", "retriever", golden))
+    fits = {
+        f"{fit['cutoff']:g}, scope filter {'on' if fit['scope_filter'] else 'off'}": fit
+        for fit in ragmeter(label, "calibrate", "retriever", golden)
+    }
+    print_sides("A cosine cut-off on XQuAD, English", fits, ["precision", "recall", "f1"])
     ragmeter("run against Qdrant, 20 questions", "run", ragmeter.file("few.jsonl", samples[:20]))
     ragmeter(f"run against Qdrant, {len(samples)} questions", "run", beir)
 
@@ -67,7 +85,11 @@ def scorer(ragmeter: Commands) -> None:
         row for row in read_jsonl("faithfulness/expertqa.jsonl") if not fold_of(row["group"], 3)
     ]
     labels = ragmeter.file("labels.jsonl", rows)
-    print(ragmeter(f"calibrate scorer, {len(rows)} answers", "calibrate", "scorer", labels))
+    fits = {
+        f"{fit['threshold']:g}, {'fitted' if fit['fitted'] else 'default'}": fit
+        for fit in ragmeter(f"calibrate scorer, {len(rows)} answers", "calibrate", "scorer", labels)
+    }
+    print_sides("The scorer's threshold on a third of ExpertQA", fits, ["kappa", "accuracy", "f1"])
 
 
 def compare(ragmeter: Commands) -> None:

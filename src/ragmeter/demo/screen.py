@@ -35,7 +35,7 @@ class Screen:
     def scores(self, counts: Counts, alarms: Sequence[Alarm]) -> None:
         table = Table("question type", box=None, pad_edge=False)
         for name in ("answers", *_SCORES):
-            table.add_column(name.replace("_", " "), justify="right")
+            table.add_column(name.replace("_", "\n"), justify="right")
         table.add_column()
         alarmed = {alarm.question_type for alarm in alarms}
         for name in counts.label_values(catalogue.EVALUATIONS.name, "question_type"):
@@ -56,7 +56,7 @@ class Screen:
         self.heading(f"ALARM: {alarm.signal} of {alarm.question_type} questions", "red")
         self.line(
             f"  From {alarm.baseline:.0%} to {alarm.current:.0%} in release {alarm.release}, "
-            f"raised after {alarm.answers} answers. Diagnosis: {alarm.cause or 'none'}."
+            f"raised after {alarm.answers} answers.\n  Diagnosis: {alarm.cause or 'none'}."
         )
 
     def offence(self, evaluation: Evaluation) -> None:
@@ -81,10 +81,9 @@ class Screen:
     def candidates(self, candidates: Sequence[Sample]) -> None:
         table = Table("question type", "chosen as", "question", box=None, pad_edge=False)
         for each in candidates:
-            earlier = [turn.content for turn in each.history if turn.role == "user"]
-            reasons = each.selection.reasons if each.selection else []
-            question = f"{each.question} (after: {earlier[-1]})" if earlier else each.question
-            table.add_row(each.question_type, ", ".join(reasons), question)
+            # The last reason is the most particular.
+            reason = each.selection.reasons[-1:] if each.selection else []
+            table.add_row(each.question_type, "".join(reason), each.question)
         self._console.print(Padding.indent(table, 2))
 
     def _rows(self, rows: Sequence[tuple[str, str | Text]]) -> None:

@@ -63,6 +63,7 @@ def own_settings(users: Settings) -> Iterator[Settings]:
 @contextmanager
 def running_stage(settings: Settings, report: Callable[[str], None]) -> Iterator[Supervisor]:
     """The services, with the help centre indexed."""
+    report("Setting up in a temporary folder. The first run downloads Kafka and the models.")
     with ExitStack() as stack:
         try:
             find_java()
