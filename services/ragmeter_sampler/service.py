@@ -10,8 +10,11 @@ from ragmeter.inference import shared_models
 from ragmeter.metrics import catalogue
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.models.interaction import Feedback
+from ragmeter.models.sample import Sample
+from ragmeter.sampling.documents import with_documents
 from ragmeter.sampling.draft import with_full_tier
 from ragmeter.sampling.live import LiveSampler
+from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.serving.evaluator_client import EvaluatorClient
 from ragmeter.settings import Settings
 from ragmeter.store.database import open_database
@@ -34,10 +37,19 @@ def _complete(settings: Settings, examples: list[Evaluation]) -> list[Evaluation
         return examples
 
 
+def _place(settings: Settings, candidates: list[Sample]) -> list[Sample]:
+    with open_corpus(settings) as corpus:
+        return with_documents(candidates, corpus)
+
+
 def main(settings: Settings) -> None:
     embedder = shared_models(settings.models).embedding
     sampler = LiveSampler(
-        settings.sampler, open_database(settings), embedder, partial(_complete, settings)
+        settings.sampler,
+        open_database(settings),
+        embedder,
+        partial(_complete, settings),
+        partial(_place, settings),
     )
     consumer = Consumer(settings, "sampler", settings.ports.sampler)
     catalogue.SAMPLER_TOPICS.gauge(consumer.registry).set_function(lambda: sampler.topic_count)

@@ -24,7 +24,10 @@ def test_a_live_question_becomes_a_released_sample(kafka, cli, page, tmp_path, m
     settings.sampler.interval_seconds = 0.3
     export(settings, monkeypatch)
     corpus = tmp_path / "corpus.jsonl"
-    rows = [{"id": id, "document_id": id[:-2], "text": text} for id, text in CHUNKS.items()]
+    rows = [
+        {"id": id, "document_id": id[:-2], "document_version": "2027-01", "text": text}
+        for id, text in CHUNKS.items()
+    ]
     assert cli("index", write_rows(corpus, rows[:-1])).exit_code == 0
 
     site = settings.console_url
@@ -75,6 +78,6 @@ def test_a_live_question_becomes_a_released_sample(kafka, cli, page, tmp_path, m
     sample = json.loads(exported.read_text())
     assert (sample["question"], sample["reference_answer"]) == (QUESTION, "30 days from delivery.")
     assert (sample["review_status"], sample["origin"]) == ("approved", "production")
-    assert sample["relevant_chunks"] == ["returns-1"]
+    assert (sample["relevant_chunks"], sample["source_version"]) == (["returns-1"], "2027-01")
     assert "shipping-1" in sample["hard_negatives"]
     assert sample["relevance_scores"]["password-1"] == 0

@@ -19,6 +19,24 @@ def test_bare_interactions_become_redacted_drafts(cli, tmp_path):
     assert len(candidate["relevant_chunks"]) == len(candidate["hard_negatives"]) == 1
 
 
+def test_a_draft_gets_its_documents_and_versions_from_the_corpus(cli, tmp_path):
+    texts = {"r-1": f"{POLICY} Write to help@example.org for one.", "j-1": "We are hiring cooks."}
+    chunks = [
+        {"id": id, "text": text, "document_id": f"doc-{id}", "document_version": "2027-01"}
+        for id, text in texts.items()
+    ]
+    assert cli("index", write_rows(tmp_path / "corpus.jsonl", chunks)).exit_code == 0
+    row = {
+        "question": "When are refunds possible?",
+        "answer": "Refunds are possible within 30 days of delivery.",
+        "contexts": [{"id": "r-1", "text": texts["r-1"]}, {"id": "j-1", "text": "We hire bakers."}],
+    }
+    (draft,) = cli("sample", write_rows(tmp_path / "log.jsonl", [row]), "--format", "jsonl").rows
+    assert (draft["relevant_documents"], draft["source_version"]) == (["doc-r-1"], "2027-01")
+    versions = {each["chunk_id"]: each.get("document_version") for each in draft["evidence"]}
+    assert versions == {"r-1": "2027-01", "j-1": None}
+
+
 def test_picks_can_be_queued_and_are_then_not_picked_again(cli, tmp_path):
     path = write_rows(tmp_path / "evaluations.jsonl", map(asked, QUESTIONS[:4]))
     held = write_rows(tmp_path / "golden.jsonl", [make_sample("s", QUESTIONS[0])])

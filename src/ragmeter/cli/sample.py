@@ -13,19 +13,21 @@ from ragmeter.cli.dataset.shared import counted, print_rows, print_samples, writ
 from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
 from ragmeter.cli.output import BadRows, Format, progress, say
 from ragmeter.errors import BadInput
-from ragmeter.evaluator import open_evaluator
+from ragmeter.evaluator import Evaluator
 from ragmeter.golden.source import load_samples
 from ragmeter.inference import shared_models
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Interaction
 from ragmeter.privacy import Redactor, open_redactor
 from ragmeter.sampling.choice import Known, choose
+from ragmeter.sampling.documents import with_documents
 from ragmeter.sampling.draft import draft_candidate, with_full_tier
 from ragmeter.sampling.files import read_traffic
 from ragmeter.sampling.known import StoredKnown, known_samples
 from ragmeter.sampling.leaks import LeakedAnswers
 from ragmeter.sampling.meaning import Reader
 from ragmeter.sampling.topics import Topics, is_worth_counting
+from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, load_settings
 from ragmeter.store.database import has_database, open_database
 from ragmeter.store.tombstones import Tombstones, load_tombstones
@@ -58,7 +60,8 @@ def command(
         known += known_samples(reader, held.samples)
     topics, leaked = Topics(settings.sampler, reader), LeakedAnswers()
     rows = progress(read_traffic(file, bad_rows, encoding, mapping), "rows")
-    with open_evaluator(settings) as evaluator:
+    with open_corpus(settings) as corpus:
+        evaluator = Evaluator(settings, corpus)
         screen = partial(evaluator.evaluate, tier=Tier.SCREEN)
         for batch in _evaluated(rows, open_redactor(settings), tombstones, screen):
             topics.observe(list(filter(is_worth_counting, batch)), now=0)
@@ -74,6 +77,7 @@ def command(
                 [topics.changes.examples[choice.topic.id]], evaluator.evaluate
             )
         ]
+        candidates = with_documents(candidates, corpus)
     if output:
         write_samples(output, candidates)
     if output_format is Format.JSONL:
@@ -90,7 +94,8 @@ def command(
                 if (why := sample.selection)
             ],
         )
-    rest = "; the others are paraphrases of these or of samples" if len(choices) < budget else ""
+    is_exhausted = len(choices) < min(budget, topics.seen)
+    rest = "; the others are paraphrases of these or of samples" if is_exhausted else ""
     say(f"{counted(len(choices), 'candidate')} from {counted(topics.seen, 'question')}{rest}")
     bad_rows.finish()
 

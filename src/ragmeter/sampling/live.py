@@ -20,6 +20,8 @@ from ragmeter.store.tombstones import load_tombstones
 
 # Gives the chosen examples their `full` tier, where they lack it and it can be had.
 Complete = Callable[[list[Evaluation]], list[Evaluation]]
+# Gives the drafts their documents and versions, where there is a corpus.
+Place = Callable[[list[Sample]], list[Sample]]
 
 
 class LiveSampler:
@@ -31,8 +33,10 @@ class LiveSampler:
         database: Database,
         embedder: Embedder,
         complete: Complete = list,
+        place: Place = list,
     ) -> None:
-        self._settings, self._database, self._complete = settings, database, complete
+        self._settings, self._database = settings, database
+        self._complete, self._place = complete, place
         self._reader = Reader(embedder)
         self._throttle = Throttle(settings, self._reader)
         self._known = StoredKnown(database, self._reader)
@@ -107,6 +111,7 @@ class LiveSampler:
                 draft_candidate(state.leaked.removed_from(example), choice.selection)
                 for example, choice in zip(examples, choices, strict=True)
             ]
+            candidates = self._place(candidates) if candidates else []
             if choices or topics.changes.dropped:
                 pace.spend(len(choices))
                 state.pace = pace
