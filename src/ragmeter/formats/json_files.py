@@ -2,47 +2,38 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, TextIO
 
-import orjson
-
 from ragmeter.errors import BadInput
+from ragmeter.formats.cells import load_json, whole_characters
+from ragmeter.formats.json_lists import CHUNK_CHARACTERS, list_items
 from ragmeter.formats.names import HEADER_NAMES, plain_name
 from ragmeter.formats.rows import MAX_ROW_CHARACTERS, BadRow, Row
+
+_OPENS_ROWS = re.compile(r"\s*\[\s*\{")
 
 
 def json_rows(file: TextIO, name: str, lines_expected: bool) -> Iterator[Row | BadRow]:
     """Either form is read under either suffix, since tools mix them up."""
-    head = _through_second_line(file)
+    head = file.read(CHUNK_CHARACTERS)
+    if _OPENS_ROWS.match(head):
+        return _listed(head, file, name)
+    head += file.readline() + file.readline()
     first, *rest = head.lstrip().split("\n", 1)
     is_alone = not rest or not rest[0].strip()
-    opens_document = first.strip() in ("{", "[", "[{") or (is_alone and _parses(first))
+    opens_document = first.strip() in ("{", "[") or (is_alone and _parses(first))
     if not opens_document and (lines_expected or _parses(first)):
         return _lines(chain(io.StringIO(head), file), name)
-    return _document(head + file.read(), name)
-
-
-def _through_second_line(file: TextIO) -> str:
-    lines, filled = [], 0
-    while filled < 2 and (line := file.readline()):
-        lines.append(line)
-        filled += not line.isspace()
-    return "".join(lines)
-
-
-def _loads(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        # Python and pandas write NaN for a missing value, which is not JSON.
-        return json.loads(text, parse_constant=lambda _: None)
+    return _document(head + file.read(), name, is_alone)
 
 
 def _parses(line: str) -> bool:
     try:
-        _loads(line)
+        load_json(line)
     except (ValueError, RecursionError):
         return False
     return True
@@ -51,7 +42,9 @@ def _parses(line: str) -> bool:
 def _why(error: ValueError | RecursionError) -> str:
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply"
-    return f"not JSON: {getattr(error, 'msg', error)} (column {getattr(error, 'colno', 1)})"
+    if isinstance(error, json.JSONDecodeError):
+        return f"not JSON: {error.msg} (column {error.colno})"
+    return str(error)
 
 
 def _row(value: Any, place: str) -> Row | BadRow:
@@ -68,31 +61,47 @@ def _lines(lines: Iterator[str], name: str) -> Iterator[Row | BadRow]:
         # Files that were joined keep their byte order marks.
         elif text := line.strip().lstrip("\ufeff"):
             try:
-                yield _row(_loads(text), place)
+                yield _row(load_json(text), place)
             except (ValueError, RecursionError) as error:
                 yield BadRow(place, _why(error))
 
 
-def _document(text: str, name: str) -> Iterator[Row | BadRow]:
+def _listed(head: str, file: TextIO, name: str) -> Iterator[Row | BadRow]:
+    for number, value in enumerate(list_items(head, file, name), 1):
+        place = f"{name}, row {number}"
+        try:
+            yield _row(whole_characters(value), place)
+        except (ValueError, RecursionError) as error:
+            yield BadRow(place, _why(error))
+
+
+def _document(text: str, name: str, is_one_line: bool) -> Iterator[Row | BadRow]:
     if not text.strip():
         return
     try:
-        document = _loads(text)
+        document = load_json(text)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{name}, line {getattr(error, 'lineno', 1)}: {_why(error)}") from None
     for number, value in enumerate(_document_rows(document, name), 1):
-        yield _row(value, f"{name}, row {number}")
+        unit = "line" if is_one_line and value is document else "row"
+        yield _row(value, f"{name}, {unit} {number}")
 
 
 def _document_rows(document: Any, name: str) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if not any(plain_name(key) in HEADER_NAMES for key in document):
+    if document.keys() - {"index"} == {"columns", "data"}:  # pandas' orient="split".
+        with suppress(TypeError, ValueError):
+            return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
+    columns = list(document.values())
+    if not _has_known_name(document):
         # A wrapper, such as {"data": [...]}.
-        lists = [value for value in document.values() if isinstance(value, list)]
+        lists = [value for value in columns if isinstance(value, list)]
         if len(lists) == 1 and all(isinstance(row, dict) for row in lists[0]):
             return lists[0]
-    columns = list(document.values())
+        # Rows by their ids, or pandas' orient="index".
+        if columns and all(isinstance(row, dict) and _has_known_name(row) for row in columns):
+            return [{"id": key, **row} for key, row in document.items()]
     if columns and all(isinstance(column, dict) for column in columns):  # pandas' default.
         return [{key: cells.get(at) for key, cells in document.items()} for at in columns[0]]
     if columns and all(isinstance(column, list) for column in columns):
@@ -101,3 +110,7 @@ def _document_rows(document: Any, name: str) -> list[Any]:
             raise BadInput(f"{name}: the columns differ in length: {lengths}")
         return [dict(zip(document, cells, strict=True)) for cells in zip(*columns, strict=True)]
     return [document]
+
+
+def _has_known_name(fields: dict[str, Any]) -> bool:
+    return any(plain_name(key) in HEADER_NAMES for key in fields)

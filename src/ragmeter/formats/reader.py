@@ -87,6 +87,8 @@ def numbered_records(
 
 def _rows(path: Path, encoding: str, mapped: Collection[str]) -> Iterator[Row | BadRow]:
     is_zipped = path.suffix.lower() == ".gz"
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder: name a file")
     suffix = (path.with_suffix("") if is_zipped else path).suffix.lower()
     if suffix == ".parquet":
         yield from _parquet_rows(path)
@@ -95,10 +97,13 @@ def _rows(path: Path, encoding: str, mapped: Collection[str]) -> Iterator[Row | 
         raise BadInput(f"cannot read {path}: save it as .jsonl, .json, .csv, .tsv or .parquet")
     try:
         codec = codecs.lookup(encoding).name
+        "".encode(codec)  # Some codecs, such as `hex`, are not for text.
     except LookupError:
         raise BadInput(f"unknown encoding {encoding!r}") from None
     codec = "utf-8-sig" if codec == "utf-8" else codec
-    with gzip.open(path, "rt", encoding=codec) if is_zipped else path.open(encoding=codec) as file:
+    # A line break inside a cell stays as it is.
+    newline = "" if suffix in _SPREADSHEETS else None
+    with (gzip.open if is_zipped else open)(path, "rt", encoding=codec, newline=newline) as file:
         if suffix in _SPREADSHEETS:
             yield from spreadsheet_rows(file, str(path), mapped)
         else:
@@ -109,9 +114,11 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     from pyarrow import ArrowException, parquet
 
     try:
-        batches = parquet.ParquetFile(path).iter_batches(batch_size=256)
+        # By default a whole row group is read at once, and pandas puts a million rows in one.
+        file = parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+        batches = file.iter_batches(batch_size=256, use_threads=False)
         rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
         for number, fields in enumerate(rows, 1):
             yield Row(fields, f"{path}, row {number}")
-    except ArrowException as error:
+    except (ArrowException, ValueError) as error:
         raise BadInput(f"cannot read {path} as Parquet: {error}") from None

@@ -1,6 +1,7 @@
 """Turns a row of a file or a data frame into a record."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import Enum
@@ -13,22 +14,28 @@ from pydantic import BaseModel, ValidationError
 from ragmeter.errors import BadInput
 from ragmeter.formats.cells import read_structure, read_time
 from ragmeter.formats.names import ALIASES, plain_name
+from ragmeter.formats.tools import tools_columns
 from ragmeter.models.base import describe
 
 R = TypeVar("R", bound=BaseModel)
 Read = Callable[[Any], Any]
 
 _MISSING = frozenset({"", "nan", "null", "none", "n/a", "na", "#n/a", "-"})
+_ITEM_KEYS = frozenset({"text", "page_content", "content"})
 
 
 def to_record(fields: Mapping[str, Any], record_type: type[R]) -> R:
     """Raises BadInput, naming the field. Columns that the record lacks are ignored."""
     columns = {plain_name(str(column)): value for column, value in fields.items()}
+    try:
+        columns |= tools_columns(columns)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
     values = {}
     for name, read in _readers(record_type).items():
         for column in (name, *ALIASES.get(name, ())):
             value = columns.get(column)
-            if value is None or (isinstance(value, float) and math.isnan(value)):
+            if _is_null(value):
                 continue
             try:
                 value = read(value.tolist() if hasattr(value, "tolist") else value)
@@ -46,7 +53,8 @@ def to_record(fields: Mapping[str, Any], record_type: type[R]) -> R:
 @cache
 def _readers(record_type: type[BaseModel]) -> dict[str, Read]:
     return {
-        name: _reader(_bare(field.annotation)) for name, field in record_type.model_fields.items()
+        name: _read_owner if name in ("user", "tenant") else _reader(_bare(field.annotation))
+        for name, field in record_type.model_fields.items()
     }
 
 
@@ -72,6 +80,12 @@ def _reader(kind: Any) -> Read:
     return lambda value: None if _is_missing(value) else read(value)
 
 
+def _is_null(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")  # pandas' own nulls.
+
+
 def _is_missing(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() in _MISSING
 
@@ -84,11 +98,25 @@ def _read_text(value: Any) -> Any:
     return value
 
 
+def _read_owner(value: Any) -> Any:
+    """pandas saves the user 17 as 17.0 if any row has none, and an erasure would then miss them."""
+    whole = isinstance(value, str) and re.fullmatch(r"(\d+)[.,]0", value)
+    return whole[1] if whole else _read_text(value)
+
+
 def _read_list(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    items = read_structure(value) if value.strip() else []
-    return items if isinstance(items, list | tuple) else [items]
+    if _is_missing(value):
+        return []
+    items = read_structure(value) if isinstance(value, str) else value
+    if isinstance(items, dict) and items and all(type(each) is list for each in items.values()):
+        # Hugging Face keeps a list of objects as an object of lists.
+        if len(set(map(len, items.values()))) > 1:
+            raise ValueError("its lists differ in length")
+        return [dict(zip(items, cells, strict=True)) for cells in zip(*items.values(), strict=True)]
+    if not isinstance(value, str) or isinstance(items, list):
+        return items
+    # A tool's JSON result is one context, and is its own text.
+    return [items if isinstance(items, dict) and items.keys() & _ITEM_KEYS else value]
 
 
 def _read_object(value: Any) -> Any:

@@ -32,7 +32,8 @@ def spreadsheet_rows(file: TextIO, name: str, mapped: Collection[str]) -> Iterat
         except StopIteration:
             return
         except csv.Error as error:
-            yield BadRow(place, f"a quotation mark is unmatched, or a cell is too long ({error})")
+            cause = f"a quotation mark is unmatched, or a cell is too long ({error})"
+            yield BadRow(place, f"{cause}; read up to line {start + reader.line_num}")
             continue
         if not header:
             header = _checked_header(cells, place)

@@ -52,10 +52,12 @@ def write_jsonl(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
-    """Lists and objects become JSON. The reader gets back exactly what was written."""
+    """Lists and objects become JSON. The reader gets back what was written, but for blanks."""
     with replacing(path) as file:
         file.write("\ufeff")  # Without it Excel garbles Korean.
-        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+        separator = "\t" if path.suffix.lower() == ".tsv" else ","
+        # The reader drops the spaces before a cell that has no quotation marks.
+        writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_ALL)
         writer.writerow(map(_cell, columns))
         writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 

@@ -4,7 +4,7 @@ import json
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, field_validator
 
 from ragmeter.models.base import Label, Record, Time
 
@@ -54,7 +54,8 @@ class Turn(Record):
 class Context(Record):
     id: Label | None = None
     document_id: Annotated[str, Field(max_length=2048)] | None = None
-    text: str = ""
+    # A LangChain document that was dumped as it is would otherwise pass for one with no text.
+    text: str = Field(default="", validation_alias=AliasChoices("text", "page_content", "content"))
     score: float | None = None
     kind: ContextKind = ContextKind.RETRIEVED
 

@@ -89,7 +89,7 @@ def _read_time(timestamp: Any) -> Any:
 
 @cache
 def _readers(descriptor: Descriptor) -> tuple[dict[str, Any], dict[str, Convert]]:
-    """The zeros and empty strings that protobuf leaves out, and how to read each composite field."""
+    """The zeros and empty texts that protobuf omits, and how to read each composite field."""
 
     def enum_name(enum: EnumDescriptor) -> Convert:
         names = {number: name for name, number in _enum_numbers(enum).items()}
