@@ -15,7 +15,7 @@ from ragmeter.models.interaction import Feedback
 from ragmeter.privacy import open_redactor, require_same_key
 from ragmeter.store import database as database_module
 from ragmeter.store import evaluations, releases, samples
-from ragmeter.store.database import metadata, open_database, sqlite_file
+from ragmeter.store.database import agreements, metadata, open_database, sqlite_file, upsert
 from ragmeter.store.tombstones import Erasure
 from ragmeter.streams.cluster import ensure_topics
 from tests.support import export
@@ -147,22 +147,18 @@ def files_of(settings):
     return b"".join(path.read_bytes() for path in settings.home.glob("ragmeter.db*"))
 
 
-def test_no_copy_stays_in_the_file_or_its_log_though_rows_moved_between_pages(settings, cli):
+def test_no_copy_stays_in_the_file_or_its_log_though_rows_moved_between_pages(settings):
     draw = random.Random(0)
-    comments = {f"<{number}>": f"<{number}>" * draw.randrange(5, 90) for number in range(400)}
-    feedback = [
-        Feedback(interaction_id=id, kind="handoff", comment=comment)
-        for id, comment in comments.items()
-    ]
-    with closing(open_database(settings)) as database, database.write() as connection:
-        evaluations.add_feedback(connection, feedback)
-        evaluations.insert_new(connection, [asked("Why?", id=id, tenant=id) for id in comments])
-    stored = files_of(settings)
-    copied = max(comments, key=lambda id: stored.count(id.encode()) - comments[id].count(id))
-    with closing(open_database(settings)):  # As a service does, it keeps the log in use.
-        assert cli("forget", "--tenant", copied).exit_code == 0
-        stored = files_of(settings)
-    assert [id for id in comments if id.encode() not in stored] == [copied]
+    with closing(open_database(settings)) as database:
+        with database.write() as connection:
+            rows = [
+                {"name": str(draw.randrange(3000)), "value": owner * draw.randrange(5, 90)}
+                for owner in draw.choices(["<gone>", "<kept>"], k=6000)
+            ]
+            upsert(connection, agreements, rows)
+            connection.execute(agreements.delete().where(agreements.c.value.startswith("<gone>")))
+        database.scrub()
+        assert (b"<gone>" in files_of(settings), b"<kept>" in files_of(settings)) == (False, True)
 
 
 def test_a_reader_that_holds_the_log_is_reported_and_a_second_run_finishes(
