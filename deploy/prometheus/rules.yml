@@ -185,6 +185,17 @@ groups:
             {{ with query "ragmeter_console_info" }}{{ first . | label "console" }}/answers?app={{ urlquery $labels.app }}&status=error{{ end }}
           runbook: docs/runbook.md#ragmeterevaluationerrors
 
+      - alert: RagmeterReplayFailing
+        expr: |
+          sum by (app) (increase(ragmeter_replays_total{status="unavailable"}[15m]))
+          / sum by (app) (increase(ragmeter_replays_total[15m])) > 0.5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.app }}: the corpus cannot be reached, so leaks and misses go unseen"
+          runbook: docs/runbook.md#ragmeterreplayfailing
+
       - alert: RagmeterDeadLetters
         expr: sum by (consumer) (increase(ragmeter_dead_letters_total[1h])) > 0
         labels:

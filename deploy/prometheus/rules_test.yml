@@ -211,6 +211,23 @@ tests:
               summary: "a: 25% of answers fail polite"
               runbook: docs/runbook.md#ragmetercheckfailing
 
+  - name: Qdrant goes away, and an app with no corpus is left alone
+    interval: 1m
+    input_series:
+      - {series: 'ragmeter_replays_total{app="a", status="replayed"}', values: 0+10x20 200x30}
+      - {series: 'ragmeter_replays_total{app="a", status="unavailable"}', values: 0x20 10+10x30}
+      - {series: 'ragmeter_replays_total{app="b", status="no_corpus"}', values: 0+10x50}
+      - {series: 'ragmeter_replays_total{app="b", status="unavailable"}', values: 0x50}
+    alert_rule_test:
+      - {alertname: RagmeterReplayFailing, eval_time: 30m}
+      - alertname: RagmeterReplayFailing
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning, app: a}
+            exp_annotations:
+              summary: "a: the corpus cannot be reached, so leaks and misses go unseen"
+              runbook: docs/runbook.md#ragmeterreplayfailing
+
   - name: the canary drops on a type with enough samples, and then fails
     interval: 1m
     input_series:

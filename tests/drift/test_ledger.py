@@ -92,9 +92,9 @@ def test_an_operator_accepts_the_new_level(settings, database):
 def test_levels_are_the_weighted_full_tier_and_counts_keep_every_row(settings, sqlite):
     traffic = Traffic()
     asked = {"question": "q", "latency_seconds": 1.5, "input_tokens": 100}
-    leak = [{"context_id": "c"}]
+    leak, no_qdrant = [{"context_id": "c"}], {"status": "unavailable"}
     rows = [
-        traffic.one(True, interaction=asked, checks={"polite": False}),
+        traffic.one(True, interaction=asked, checks={"polite": False}, replay=no_qdrant),
         traffic.one(False, inclusion_probability=0.25, interaction=asked),
         traffic.one(False, tier="screen", leaks=leak),
         traffic.one(None, status="error", scores={}),
@@ -118,6 +118,7 @@ def test_levels_are_the_weighted_full_tier_and_counts_keep_every_row(settings, s
         ("diagnoses_total", {"diagnosis": "hallucination"}, 4),
         ("app_latency_seconds_sum", {}, 3),
         ("app_tokens_total", {"direction": "input"}, 200),
+        ("replays_total", {"status": "unavailable"}, 1),
         ("tenant_leaks_total", {}, 1),
         ("checks_total", {"result": "failed"}, 1),
         ("feedback_total", {"kind": "thumbs_down"}, 1),

@@ -86,6 +86,13 @@ DIAGNOSES = Metric(
     f"Answers by diagnosis. {_WEIGHTED}",
     (*_TYPE, "diagnosis"),
 )
+REPLAYS = Metric(
+    "ragmeter_replays_total",
+    "counter",
+    "Live `full` answers by their replay's `status`: `replayed`, `no_corpus`, `no_tenant` or "
+    "`unavailable`.",
+    (*_APP, "status"),
+)
 APP_LATENCY = Metric(
     "ragmeter_app_latency_seconds",
     "histogram",

@@ -9,6 +9,7 @@ from ragmeter.metrics import catalogue
 from ragmeter.metrics.catalogue import Metric
 from ragmeter.models.evaluation import Evaluation, Status, Tier
 from ragmeter.models.interaction import Interaction, Traffic
+from ragmeter.models.replay import ReplayStatus
 
 # Joins a series' label values, all but the app, into its key. No label can hold it.
 SEPARATOR = "\0"
@@ -68,6 +69,8 @@ class Counts:
             self.increase(catalogue.EVALUATIONS, question_type, status, tier, Traffic.LIVE, by=0)
         for verdict in _VERDICTS.values():
             self.increase(catalogue.VERDICTS, question_type, verdict, by=0)
+        for replay_status in ReplayStatus:
+            self.increase(catalogue.REPLAYS, replay_status, by=0)
         self.increase(catalogue.LEAKS, by=0)
 
     def _add_quality(self, evaluation: Evaluation, question_type: str, now: float) -> None:
@@ -77,6 +80,8 @@ class Counts:
             self.increase(catalogue.VERDICTS, question_type, verdict, by=weight)
         if evaluation.diagnosis:
             self.increase(catalogue.DIAGNOSES, question_type, evaluation.diagnosis, by=weight)
+        if evaluation.replay:
+            self.increase(catalogue.REPLAYS, evaluation.replay.status)
         for name, score in evaluation.scores.items():
             if metric := catalogue.SCORES.get(name):
                 self._observe(metric, question_type, (evaluation.id, score, now), weight)
