@@ -34,7 +34,7 @@ def to_record(fields: Mapping[str, Any], record_type: type[R]) -> R:
     values = {}
     for name, read in _readers(record_type).items():
         for column in (name, *ALIASES.get(name, ())):
-            value = columns.get(column)
+            value: Any = columns.get(column)
             if _is_null(value):
                 continue
             try:

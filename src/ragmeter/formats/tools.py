@@ -1,7 +1,7 @@
 """What Ragas and DeepEval do with their columns, beyond naming them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ragmeter.formats.cells import read_structure
@@ -65,7 +65,7 @@ def _ragas_retrieved(texts: Any, columns: Mapping[str, Any]) -> Any:
     return [{"id": id, "text": text} for id, text in zip(ids, texts, strict=True)]
 
 
-_READERS = {
+_READERS: dict[str, Callable[[Any, Mapping[str, Any]], Any]] = {
     "retrieval_context": _deepeval_retrieved,
     "context": _deepeval_context,
     "retrieved_contexts": _ragas_retrieved,

@@ -182,4 +182,5 @@ def agree(connection: Connection, name: str, value: str) -> str:
 
 
 def agreed(connection: Connection, name: str) -> str | None:
-    return connection.scalar(select(agreements.c.value).where(agreements.c.name == name))
+    value: str | None = connection.scalar(select(agreements.c.value).filter_by(name=name))
+    return value
