@@ -16,12 +16,12 @@ _UNRELATED = 0.3
 # From this one on, a candidate is said to stand for the question.
 _RELATED = 0.65
 # What a topic's own sample adds to that of a close neighbour, such as the same for another year.
-_OWN_BONUS = 0.03
+_OWN_BONUS = 0.01
 # A pick goes for volume, weighing topics by their users, or for breadth, by this power of them.
 # Volume alone spends the budget on the commonest subjects; breadth alone can pass one of them over.
 _BREADTH_POWER = 0.1
 _FIRST_FOR_VOLUME = 10
-_VOLUME_TURN = 5
+_VOLUME_TURN = 10
 _POPULAR_USERS = 3
 _FAILING_RATE = 0.3
 _RARE_BOOST = 1.2
