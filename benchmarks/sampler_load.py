@@ -2,9 +2,10 @@
 
 import os
 import random
+import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
 
 import psutil
@@ -64,6 +65,7 @@ def measure(name: str) -> list[list[object]]:
             broker = stack.enter_context(Supervisor(settings.home))
             broker.start(kafka_program(settings))
             broker.wait_until_healthy()
+        stack.enter_context(redirect_stdout(sys.stderr))  # The service's log is not a result.
         services = stack.enter_context(running(settings, "sampler"))
         process = psutil.Process(services.process("sampler").pid)
         burst, rest = traffic[: settings.sampler.topics], traffic[settings.sampler.topics :]

@@ -59,9 +59,8 @@ class _CorpusService(corpus_pb2_grpc.CorpusServiceServicer):
     ) -> corpus_pb2.ExploreResponse:
         response = corpus_pb2.ExploreResponse()
         with _statuses(context):
-            queries = [
-                Query(**message_fields(each) | {"text": each.text}) for each in request.queries
-            ]
+            # Protobuf leaves out an empty text.
+            queries = [Query(**{"text": "", **message_fields(each)}) for each in request.queries]
             found = self._corpus.explore(queries, request.limit)
             response.found.extend(to_message(each, corpus_pb2.Found) for each in found)
         return response

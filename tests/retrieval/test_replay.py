@@ -6,7 +6,7 @@ from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import MAX_INTERACTION_BYTES, Interaction
 from ragmeter.models.replay import Diagnosis
 from ragmeter.privacy import open_redactor
-from ragmeter.retrieval.diagnosis import REMEDIES
+from ragmeter.retrieval.diagnosis import REMEDIES, served_evidence
 from ragmeter.retrieval.direct import DirectCorpus
 from ragmeter.retrieval.indexing import update_index
 from ragmeter.retrieval.replay import Replayer
@@ -14,6 +14,7 @@ from ragmeter.retrieval.sources import Entry
 from ragmeter.scoring.scorer import Scorer
 from tests.retrieval.backends import Backend, ids_of, letter_vectors
 from tests.support import make_settings
+from tests.support.evaluations import make_evaluation
 
 CHUNKS = {
     "refund": "Refunds are paid within 14 days of the return. Our head office is in Incheon.",
@@ -79,6 +80,17 @@ def test_diagnosis(evaluate, question, served, answer, diagnosis, answerable):
     evaluation = evaluate(question, served, answer)
     assert (evaluation.diagnosis, evaluation.answerable) == (diagnosis, answerable)
     assert evaluation.diagnosis_evidence
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "evidence"), [(0.7, 0.8, "a"), (0.88, 0.98, "b"), (0.96, 0.99, "a")]
+)
+def test_only_a_clearly_better_chunk_displaces_an_earlier_one(first, second, evidence):
+    chunks = [
+        {"context_id": id_, "useful": True, "relevance": relevance}
+        for id_, relevance in (("a", first), ("b", second))
+    ]
+    assert served_evidence(make_evaluation("1", chunks=chunks)).context_id == evidence
 
 
 def test_every_diagnosis_has_a_remedy():

@@ -82,12 +82,19 @@ def test_tenants_and_scopes_are_never_mixed(pick):
     assert sorted(found) == [("", 1), ("a", 1), ("b", 1), ("b", 2)]
 
 
-def test_a_follow_up_means_what_its_history_makes_it(pick):
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (QUESTIONS[1], QUESTIONS[3]),
+        ("What is the upload limit on the Starter plan?", "What is the price of the Starter plan?"),
+    ],
+)
+def test_a_follow_up_means_what_its_history_makes_it(pick, one, other):
     def follow_up(earlier):
-        history = [{"role": "user", "content": earlier}]
-        return asked("How much is it?", question_type="follow_up", interaction={"history": history})
+        history = {"history": [{"role": "user", "content": earlier}]}
+        return asked("What about the Plus plan?", question_type="follow_up", interaction=history)
 
-    traffic = [follow_up(each) for each in (QUESTIONS[1], QUESTIONS[3], QUESTIONS[3])]
+    traffic = [follow_up(each) for each in (one, other, other.lower())]
     assert [choice.selection.interactions for choice in pick(traffic)] == [2, 1]
 
 

@@ -31,8 +31,10 @@ REMEDIES = {
 _SURE_EVIDENCE = 0.6
 # And one that is too near to useful to report a gap, if the chunks support the answer.
 _DOUBTFUL_EVIDENCE = 0.4
-# Two chunks differ in relevance only by this much or more.
-_CLEAR_MARGIN = 0.15
+# A chunk is clearly better than another at this many times its odds of being useful. Odds, since
+# probabilities crowd together near 1. A chunk that is beyond doubt itself has no better.
+_CLEAR_ODDS = 2
+_BEYOND_DOUBT = 0.95
 # Answer relevance: what addresses the question, and what does so beyond doubt.
 _ON_TOPIC = 0.5
 _CONVINCING = 0.85
@@ -62,7 +64,7 @@ def served_evidence(evaluation: Evaluation) -> ChunkVerdict | None:
     was_in_vain = evaluation.status == Status.ABSTAINED or _relevance(evaluation, 1) < _ON_TOPIC
     if was_in_vain and best < _SURE_EVIDENCE:
         return None
-    return next((chunk for chunk in useful if chunk.relevance > best - _CLEAR_MARGIN), None)
+    return next((chunk for chunk in useful if not _outdoes(best, chunk.relevance)), None)
 
 
 def diagnose(evaluation: Evaluation, search: Search) -> Cause:
@@ -75,10 +77,14 @@ def diagnose(evaluation: Evaluation, search: Search) -> Cause:
     if evidence is None:
         return _without_evidence(evaluation, search)
     best = max(chunk.relevance for chunk in evaluation.chunks)
-    better = [hit for hit in search.missed if (hit.relevance or 0) >= best + _CLEAR_MARGIN]
+    better = [hit for hit in search.missed if _outdoes(hit.relevance or 0, best)]
     if better and not (evaluation.faithful and _relevance(evaluation, 0) >= _CONVINCING):
         return _miss(better[0], best, search)
     return _with_evidence(evaluation, evidence)
+
+
+def _outdoes(one: float, other: float) -> bool:
+    return other < _BEYOND_DOUBT and one * (1 - other) > _CLEAR_ODDS * other * (1 - one)
 
 
 def _relevance(evaluation: Evaluation, if_absent: float) -> float:

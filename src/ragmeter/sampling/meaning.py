@@ -28,6 +28,7 @@ Vectors = NDArray[np.float32]
 _LETTER_SHARE = 0.25
 _LETTER_SIZE = 128
 _CONTEXT_SHARE = 0.4
+_PART_SIMILARITY = 0.75
 _KEPT_LENGTH = 2000
 _EMBEDDED_LENGTH = 500
 _CACHED = 10_000
@@ -77,16 +78,28 @@ class Question(Record):
         return hash((self.tenant, *sorted(self.scope.items())))
 
     def wording(self) -> Wording:
-        return read_wording(PLACEHOLDER.sub(" ", f"{self.text}\n{self.context}"))
+        return _wording(f"{self.text}\n{self.context}")
+
+
+def _wording(text: str) -> Wording:
+    return read_wording(PLACEHOLDER.sub(" ", text))
 
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
     vector: Vectors
     wording: Wording
+    # Of a follow-up: the question alone, and what it follows.
+    parts: tuple["Meaning", ...] = ()
 
     def matches(self, other: "Meaning") -> bool:
         """Whether a question whose vector is close to this one is its paraphrase."""
+        if self.parts and other.parts:
+            # "What about the other plan?" is the same in every conversation, and proves little.
+            return all(
+                own.vector @ theirs.vector >= _PART_SIMILARITY and own.matches(theirs)
+                for own, theirs in zip(self.parts, other.parts, strict=True)
+            )
         by_model = self.vector[:-_LETTER_SIZE] @ other.vector[:-_LETTER_SIZE]
         return same_details(self.wording, other.wording, float(by_model) / (1 - _LETTER_SHARE))
 
@@ -116,9 +129,12 @@ class Reader:
         vectors = self._vectors([question.text for question in new.values()])
         contexts = iter(self._vectors([each.context for each in new.values() if each.context]))
         for (key, question), vector in zip(new.items(), vectors, strict=True):
+            meaning = Meaning(vector.copy(), _wording(question.text))
             if question.context:
-                vector = _in_context(vector, next(contexts))
-            found[key] = Meaning(vector.copy(), question.wording())
+                context = Meaning(next(contexts).copy(), _wording(question.context))
+                joined = _in_context(vector, context.vector)
+                meaning = Meaning(joined, question.wording(), (meaning, context))
+            found[key] = meaning
         self._cache.update(found)
         while len(self._cache) > _CACHED:
             self._cache.popitem(last=False)
