@@ -1,3 +1,4 @@
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -53,6 +54,8 @@ def _play(keep: bool) -> None:
     from ragmeter.demo.story import Story
     from ragmeter.local.pipeline import addresses
 
+    # Before the pipeline takes the signals too, so that the temporary folder always goes.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with own_settings(load_settings()) as settings, running_stage(settings, say) as supervisor:
         Story(settings, supervisor).tell()
         if not keep:
