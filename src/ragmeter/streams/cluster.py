@@ -4,11 +4,21 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import (
+    IllegalSaslStateError,
+    KafkaError,
+    SaslAuthenticationFailed,
+    TopicAlreadyExistsError,
+    UnsupportedSaslMechanismError,
+    for_code,
+)
+from aiokafka.protocol.metadata import MetadataRequest
 
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.settings import Settings
@@ -24,7 +34,7 @@ def client_options(settings: Settings) -> dict[str, Any]:
         "bootstrap_servers": [server.strip() for server in settings.kafka_address.split(",")],
         "security_protocol": ("SASL_" if kafka.username else "")
         + ("SSL" if kafka.tls else "PLAINTEXT"),
-        "ssl_context": ssl.create_default_context(cafile=kafka.ca_file) if kafka.tls else None,
+        "ssl_context": _trusting(kafka.ca_file) if kafka.tls else None,
     }
     if kafka.username:
         options |= {
@@ -35,6 +45,13 @@ def client_options(settings: Settings) -> dict[str, Any]:
     return options
 
 
+def _trusting(ca_file: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise BadInput(f"cannot use `kafka.ca_file`, {ca_file}: {error.strerror}") from None
+
+
 @contextmanager
 def outage_as_unavailable(settings: Settings) -> Iterator[None]:
     try:
@@ -42,6 +59,41 @@ def outage_as_unavailable(settings: Settings) -> Iterator[None]:
     except (KafkaError, TimeoutError) as error:
         cause = str(error) or "no answer in time"
         raise Unavailable(f"Kafka at {settings.kafka_address} failed: {cause}") from error
+
+
+async def check_access(settings: Settings) -> None:
+    """Raises BadInput for credentials that cannot work, and Unavailable if no server answers.
+
+    aiokafka's clients report every failure to connect as "Unable to bootstrap".
+    """
+    options = client_options(settings)
+    place = f"Kafka at {settings.kafka_address}"
+    cause = "it does not answer"
+    for host, port, _ in collect_hosts(options.pop("bootstrap_servers")):
+        try:
+            connection = await create_conn(host, port, request_timeout_ms=5000, **options)
+            try:
+                await connection.send(MetadataRequest([]))
+                return
+            finally:
+                connection.close()
+        except SaslAuthenticationFailed:
+            raise BadInput(f"{place} refused `kafka.username` or `kafka.password`") from None
+        except (UnsupportedSaslMechanismError, IllegalSaslStateError):
+            raise BadInput(
+                f"{place} does not take {settings.kafka.sasl_mechanism}: check "
+                "`kafka.sasl_mechanism`, or unset `kafka.username` if it has no SASL"
+            ) from None
+        except ssl.SSLCertVerificationError as error:
+            raise BadInput(
+                f"{place} has a certificate that is not trusted ({error.verify_message}): "
+                "check `kafka.ca_file` and `kafka.address`"
+            ) from None
+        except (KafkaError, ssl.SSLError, ConnectionResetError):
+            cause = "it closed the connection. Check `kafka.tls` and `kafka.username`"
+        except OSError:
+            continue
+    raise Unavailable(f"{place} failed: {cause}")
 
 
 async def ensure_topics(settings: Settings) -> None:
@@ -55,6 +107,7 @@ async def ensure_topics(settings: Settings) -> None:
     }
     # aiokafka takes the cluster's default replication only beside an empty assignment.
     assignments: dict[int, list[int]] | None = {} if kafka.replication == -1 else None
+    await check_access(settings)
     admin = AIOKafkaAdminClient(**client_options(settings))
     try:
         with outage_as_unavailable(settings):
