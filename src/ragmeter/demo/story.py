@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from ragmeter.cli.output import progress
 from ragmeter.demo import app
@@ -33,13 +34,17 @@ class Story:
         self._services = Services(settings)
         self._screen = Screen()
         self._sent = 0
+        # A question a minute, up to now, gives the console's charts a before and an after.
+        self._minutes = len(HEALTHY_TRAFFIC) + len(LATER_TRAFFIC)
+        self._start = datetime.now(UTC) - timedelta(minutes=self._minutes)
 
     def tell(self) -> None:
         """Raises RagmeterError if the alarm does not come."""
         screen, drift, usual = self._screen, self._settings.drift, DriftSettings()
         screen.line(
-            f"\nTo be quick, the demo takes a baseline from {drift.warmup_answers} answers "
-            f"(default {usual.warmup_answers})\nand allows a false alarm in "
+            f"\nTo be quick, the demo plays {self._minutes} minutes of traffic at once,\n"
+            f"takes a baseline from {drift.warmup_answers} answers "
+            f"(default {usual.warmup_answers}),\nand allows a false alarm in "
             f"{drift.false_alarm_answers:,} answers (default {usual.false_alarm_answers:,})."
         )
         screen.heading("1. Release v1 of a help desk answers customers in English and Korean")
@@ -76,7 +81,8 @@ class Story:
             self._sent += 1
             history = [turn.to_json() for turn in asked.history]
             names = {"id": f"q-{self._sent}", "user": f"customer-{self._sent}"}
-            reply = desk.serve(client, asked.question, history, **names)
+            when = self._start + timedelta(minutes=self._sent)
+            reply = desk.serve(client, asked.question, history, time=when, **names)
             if self._sent == 1:
                 self._screen.exchange(asked.question, reply.answer)
 
