@@ -141,6 +141,7 @@ def test_spellings_of_a_time(spelling):
         ("[공지] 환불은 7일 걸립니다.", None),
         ("(a) first, (b) second", None),
         ('{"status": "shipped", "days": 2}', None),
+        ('["a\nb", "c"]', ["a\nb", "c"]),
         ("[np.str_('a'), np.str_('b')]", ["a", "b"]),
         ("[Document(metadata={'day': date(2027, 1, 2)}, page_content='a')]", ["a"]),
         ("[{'content': 'a', 'score': nan}\n {'text': 'b', 'score': np.float32(0.5)}]", ["a", "b"]),

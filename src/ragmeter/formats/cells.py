@@ -10,8 +10,8 @@ from typing import Any
 
 import orjson
 
-# Python and pandas write NaN for a missing value, which is not JSON.
-LENIENT_JSON = json.JSONDecoder(parse_constant=lambda _: None)
+# Python and pandas write NaN for a missing value, and people break lines inside a cell's strings.
+LENIENT_JSON = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints no comma between items, and Python would join such strings into one.
