@@ -104,6 +104,8 @@ def load_alarm(connection: Connection, alarm: StoredAlarm) -> AlarmView:
     latest = [row.bad for row in since if row.bad is not None][:_LATEST]
     diagnoses = _shifts(_diagnosed(before), _diagnosed(since))
     slices = {name: _slices(signal, before, since, values) for name, values in _FACETS.items()}
+    if [each.value for each in slices["release"]] == [alarm.release]:
+        del slices["release"]  # The page's head names it.
     return AlarmView(
         alarm=alarm,
         signal=signal,

@@ -108,7 +108,9 @@ def load_chart(
     # Thin traffic gets fewer and wider points, so that the line shows more than noise.
     answers = sum(count for _, count, _, _ in buckets)
     wanted = min(max(answers / _ANSWERS_PER_POINT, _FEWEST_POINTS), _MOST_POINTS)
-    edges = _edges(window, wanted, [alarm.since.timestamp() for alarm in alarms])
+    releases = new_releases(connection, window, _RELEASES_MARKED)
+    changes = [alarm.since.timestamp() for alarm in alarms] or [time for _, time in releases]
+    edges = _edges(window, wanted, changes)
     merged: dict[int, list[list[float]]] = {}
     for start, *sums in buckets:
         merged.setdefault(bisect_right(edges, start), []).append(sums)
@@ -116,7 +118,6 @@ def load_chart(
         Point(edges[n - 1], edges[n], level_of(signal, *map(sum, zip(*parts, strict=True))))
         for n, parts in sorted(merged.items())
     ]
-    releases = new_releases(connection, window, _RELEASES_MARKED)
     return Chart(window, signal, points, baseline, alarms, releases)
 
 
@@ -124,7 +125,8 @@ def _edges(window: Window, points: float, changes: Sequence[float]) -> list[int]
     """Where points begin and end. None straddles a change, which would blur when it came."""
     width = window.width
     step = math.ceil((window.end - window.start) / width / points)
-    inside = [round(time / width) for time in changes if window.start < time < window.end]
+    # Rounded down, so that a drop never seems to come before its cause.
+    inside = [int(time // width) for time in changes if window.start < time < window.end]
     fixed = sorted({window.start // width, *inside, window.end // width})
     edges = [window.start]
     for first, last in pairwise(fixed):
