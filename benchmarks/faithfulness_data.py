@@ -10,6 +10,7 @@ from typing import Any
 
 from benchmarks.common import fold_of, read_jsonl
 from ragmeter.models.interaction import Interaction
+from ragmeter.scoring.faithfulness.claims import find_statements
 
 FOLDS = 5
 DATA = Path(__file__).with_name("data")
@@ -71,40 +72,60 @@ def support_claims(answer_language: str, context_language: str) -> list[Labelled
     return answers
 
 
-def support_answers(answer_language: str, context_language: str) -> list[Labelled]:
-    """For each topic, answers of four true claims, and the same with one claim that is not."""
+def support_answers(
+    answer_language: str, context_language: str, sentences: int = _SENTENCES
+) -> list[Labelled]:
+    """For each topic, answers of several true claims, and the same with one claim that is not."""
     topics = defaultdict(list)
     for claim in support_claims(answer_language, context_language):
         if claim.interaction.question in _ANY_QUESTION.values():
             topics[claim.group].append(claim)
     answers = []
     for group, claims in topics.items():
-        draw = random.Random(group)
+        draw = random.Random(f"{group} {sentences}")
         supported = [each for each in claims if each.faithful]
-        for _ in range(3 if len(supported) > _SENTENCES else len(supported) // _SENTENCES):
-            true = draw.sample(supported, _SENTENCES)
+        for _ in range(3 if len(supported) > sentences else len(supported) // sentences):
+            true = draw.sample(supported, sentences)
             mixed = [*true[1:], draw.choice([each for each in claims if not each.faithful])]
-            answers += [_joined(true), _joined(draw.sample(mixed, _SENTENCES))]
+            answers += [_joined(true), _joined(draw.sample(mixed, sentences))]
     return answers
 
 
-def klue_answers() -> list[Labelled]:
-    """Faithful Korean answers: four entailed sentences of one fold, with their four premises."""
-    answers = []
-    entailed = list({each.group: each for each in klue() if each.faithful}.values())
+def klue_answers(sentences: int = _SENTENCES) -> list[Labelled]:
+    """Entailed Korean sentences of one fold with their premises, and the same with one not."""
+    pairs, draw, answers = klue(), random.Random(sentences), []
+    wrong = {each.group: each for each in draw.sample(pairs, len(pairs)) if not each.faithful}
+    entailed = {each.group: each for each in pairs if each.faithful and each.group in wrong}
     for fold in range(FOLDS):
-        pairs = [each for each in entailed if each.fold == fold]
-        for start in range(0, len(pairs) - _SENTENCES + 1, _SENTENCES):
-            answers.append(_joined(pairs[start : start + _SENTENCES]))
+        own = [each for each in entailed.values() if each.fold == fold]
+        for start in range(0, len(own) - sentences + 1, sentences):
+            true = own[start : start + sentences]
+            mixed = [*true[1:], wrong[true[0].group]]
+            answers += [_joined(true), _joined(draw.sample(mixed, sentences))]
     return answers
 
 
-def _joined(claims: list[Labelled]) -> Labelled:
-    first = claims[0]
-    contexts = {context.text: None for each in claims for context in each.interaction.contexts}
+def with_stray_sentence() -> list[Labelled]:
+    """Faithful RAGTruth answers, each ending in a sentence of an answer on another subject."""
+    faithful = [each for each in public("ragtruth") if each.faithful and each.task != "Data2txt"]
+    draw, answers = random.Random(0), []
+    for each in faithful[::2]:
+        others = [one for one in faithful if one.fold == each.fold and one.group != each.group]
+        other = draw.choice(others).interaction
+        if statements := find_statements(other.question, other.answer)[0]:
+            stray = Interaction(question=other.question, answer=draw.choice(statements).text)
+            answers.append(_joined([each, Labelled(stray, each.group, each.task, False)], "\n"))
+    return answers
+
+
+def _joined(parts: list[Labelled], separator: str = " ") -> Labelled:
+    first, answer, spans = parts[0], "", []
+    for each in parts:
+        if not each.faithful:
+            spans.append((len(answer), len(answer) + len(each.interaction.answer)))
+        answer += each.interaction.answer + separator
+    contexts = {context.text: None for each in parts for context in each.interaction.contexts}
     interaction = Interaction(
-        question=first.interaction.question,
-        answer=" ".join(each.interaction.answer for each in claims),
-        contexts=list(contexts),
+        question=first.interaction.question, answer=answer.rstrip(), contexts=list(contexts)
     )
-    return Labelled(interaction, first.group, first.task, all(each.faithful for each in claims))
+    return Labelled(interaction, first.group, first.task, not spans, {"unsupported_spans": spans})

@@ -25,13 +25,16 @@ from ragmeter.scoring.faithfulness.scorer import settled
 from scripts.fitting.network import fit_network
 
 # What a supported and an unsupported claim of each set weigh. Two in three of KLUE's pairs are
-# unsupported, which no RAG application is.
+# unsupported, which no RAG application is; the joined answers repeat their true claims.
 WEIGHTS = {
     "ragtruth": (1.0, 1.0),
     "ragtruth_hard": (1.0, 1.0),
     "summedits": (0.3, 0.3),
-    "klue": (0.5, 0.2),
-    "support": (2.0, 1.5),
+    "klue": (0.4, 0.14),
+    "klue_answers": (0.15, 0.18),
+    "support": (2.0, 0.8),
+    "support_answers": (0.3, 0.7),
+    "stray": (0.05, 0.3),
 }
 _LEAST_SUBJECTS = 2
 _DECAYS = np.arange(1, 10) / 10
@@ -51,6 +54,14 @@ def fit(models: Models) -> None:
     sets = {name: data.public(name) for name in ("ragtruth", "ragtruth_hard", "summedits")}
     sets["klue"] = data.klue()
     sets["support"] = [each for pair in data.LANGUAGE_PAIRS for each in data.support_claims(*pair)]
+    sets["klue_answers"] = data.klue_answers(2) + data.klue_answers(4)
+    sets["support_answers"] = [
+        each
+        for pair in data.LANGUAGE_PAIRS
+        for sentences in (2, 3, 4, 6)
+        for each in data.support_answers(*pair, sentences)
+    ]
+    sets["stray"] = data.with_stray_sentence()
     examples = [each for name, answers in sets.items() for each in _examples(name, answers)]
     rows = _rows([each.claim for each in examples], models)
     PARAMETERS.write_bytes(_fit(examples, rows).to_json())

@@ -8,9 +8,9 @@ from ragmeter.scoring.faithfulness.combiner import Floats, Network, inputs
 from ragmeter.scoring.faithfulness.features import FEATURES
 
 _HIDDEN = 8
-_MEMBERS = 4
+_MEMBERS = 6
 _PENALTY = 1.0
-_STEPS = 150
+_STEPS = 250
 
 
 def fit_network(

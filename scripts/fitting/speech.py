@@ -12,7 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import faithfulness_data as data
 from ragmeter.scoring.faithfulness.acts import LONGEST, PARAMETERS, Act, cues
+from ragmeter.text.korean import korean_stem
 from ragmeter.text.segments import split_segments
+from ragmeter.text.terms import STOP_WORDS, words
 
 WRITTEN = Path(__file__).with_name("speech.txt")
 
@@ -33,8 +35,8 @@ _DRAWS = 120
 _WEIGHT_OF_A_DRAW = 0.35
 _WEIGHT_OF_A_PUBLIC_CLAIM = 0.5
 _LEAST_ROWS_OF_A_CUE = 2
-_PENALTY_C = 3.0
-_LEAST_WEIGHT = 4
+_PENALTY_C = 6.0
+_LEAST_WEIGHT = 8
 
 
 def fit() -> None:
@@ -68,7 +70,7 @@ def _written() -> Iterator[tuple[str, Act, float]]:
         elif line and not line.startswith("//"):
             sentences = sorted({_drawn(line, draw) for _ in range(_DRAWS)})
             # A line of few variants would otherwise be drowned by those of many.
-            weight = max(_WEIGHT_OF_A_DRAW, min(12 / len(sentences), 2))
+            weight = max(_WEIGHT_OF_A_DRAW, min(20 / len(sentences), 2))
             yield from ((sentence, act, weight) for sentence in sentences)
 
 
@@ -91,6 +93,12 @@ def _public_claims() -> Iterator[tuple[str, Act, float]]:
         for context in each.interaction.contexts
     }
     sentences = {each.text for text in texts for each in split_segments(text) if not each.key}
+    draw = random.Random(0)
     for sentence in sorted(sentences):
         if len(sentence) <= LONGEST and sentence.endswith("."):
             yield sentence, Act.CLAIM, _WEIGHT_OF_A_PUBLIC_CLAIM
+        # Most courtesies are short, but so is an answer such as a name.
+        if nouns := [each for each in words(sentence)[:-1] if each not in STOP_WORDS]:
+            start = draw.randrange(len(nouns))
+            fragment = " ".join(map(korean_stem, nouns[start : start + draw.randint(1, 3)]))
+            yield fragment, Act.CLAIM, _WEIGHT_OF_A_PUBLIC_CLAIM

@@ -43,7 +43,7 @@ def cues(sentence: str) -> set[str]:
     if not sentence.isascii():
         korean = [word for word in said if is_hangul(word[0])]
         found.update(f"-{word[-size:]}" for word in korean for size in (1, 3))
-        found.update(f"{word[:size]}-" for word in korean for size in (1, 3))
+        found.update(f"{word[:3]}-" for word in korean)
         said = [word[:2] if is_hangul(word[0]) else word for word in said]
     return found.union(said, map(" ".join, pairwise(["^", *said, "$"])))
 

@@ -1,5 +1,6 @@
 """Each claim of an answer, set beside the passages that bear on it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,12 @@ from ragmeter.scoring.faithfulness.arithmetic import CALCULATION_TERMS
 from ragmeter.scoring.faithfulness.claims import Statement, find_statements
 from ragmeter.scoring.faithfulness.evidence import cover, with_records
 from ragmeter.scoring.faithfulness.fields import HYPHENATED, FieldFindings, Fields
-from ragmeter.scoring.faithfulness.figures import Figures, check_figures, equivalent_terms
+from ragmeter.scoring.faithfulness.figures import (
+    Figures,
+    check_figures,
+    equivalent_terms,
+    in_spelling_of,
+)
 from ragmeter.scoring.faithfulness.rows import Rows
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.vocabulary import FRAMING
@@ -20,6 +26,7 @@ from ragmeter.text.terms import is_unspaced, terms
 # With this share of its terms in the evidence, a claim is in the evidence's language.
 _SAME_LANGUAGE_COVERAGE = 0.6
 _LONGEST_OMISSION = 5
+_POLITE_ENDING = re.compile(r"(?:[입습합]니다|(?:이에|[예어아해])요|[이한]?다)$")
 
 
 @dataclass(slots=True)
@@ -27,6 +34,8 @@ class Alignment:
     statement: Statement
     wording: Wording
     source: Source
+    # In all of the answer's claims. Long answers reword more freely.
+    answer_words: int
     candidates: list[Passage]
     # The few candidates that cover the claim between them, best first.
     evidence: list[Passage]
@@ -53,16 +62,17 @@ def align(interaction: Interaction) -> list[Alignment] | Status:
     statements, has_refusal = find_statements(interaction.question, interaction.answer)
     if not statements:
         return Status.ABSTAINED if has_refusal else Status.NO_CLAIMS
-    aligner = _Aligner(interaction)
+    aligner = _Aligner(interaction, statements)
     if not aligner.source.passages:
         return Status.NO_CONTEXT
     return [aligner.align(statement) for statement in statements]
 
 
 class _Aligner:
-    def __init__(self, interaction: Interaction) -> None:
+    def __init__(self, interaction: Interaction, statements: list[Statement]) -> None:
         self.source = Source(interaction)
         self._answer = interaction.answer
+        self._answer_words = sum(each.text.count(" ") + 1 for each in statements)
         self._fields = Fields(self.source) if self.source.has_fields else None
         self._rows = Rows(self.source) if self.source.has_fields else None
 
@@ -97,6 +107,7 @@ class _Aligner:
             statement,
             wording,
             source,
+            self._answer_words,
             candidates,
             evidence,
             figures,
@@ -162,9 +173,17 @@ def _seams(content: set[str], passage: Passage) -> set[str]:
 
 
 def _repeats(claim: Alignment) -> bool:
-    quoted = claim.evidence[0].wording.text
-    is_same = claim.wording.text.rstrip(".!。").lower() == quoted.rstrip(".!。").lower()
-    return is_same and not claim.statement.is_denial
+    """Whether it is its evidence, but for a figure's spelling or a Korean sentence's politeness."""
+    quoted = claim.evidence[0].wording
+    if claim.statement.is_denial or claim.wording.is_negated != quoted.is_negated:
+        return False
+    if len(claim.wording.terms) != len(quoted.terms):
+        return False
+    return _bare(in_spelling_of(claim.wording, claim.evidence[:1])) == _bare(quoted.text)
+
+
+def _bare(sentence: str) -> str:
+    return _POLITE_ENDING.sub("", sentence.rstrip(".!。").lower())
 
 
 def _answers(claim: Alignment, asked: set[str]) -> bool:

@@ -42,7 +42,7 @@ _BASELINE = re.compile(
 # The words of a calculation, which the contexts need not hold.
 CALCULATION_TERMS = frozenset(
     terms(
-        f"{_UP} {_DOWN} {_APART} {_SUMMED} 증가 감소 늘었 줄었 상승 하락 차이 총 합계 합쳐서 "
+        f"{_UP} {_DOWN} {_APART} {_SUMMED} went 증가 감소 늘었 줄었 상승 하락 차이 총 합계 합쳐서 "
         "대비 보다 저렴 비쌉니다"
     )
 )

@@ -43,6 +43,8 @@ class Statement:
     topic: str = ""
     # For a fragment, the full sentence that it stands for.
     in_full: str = ""
+    # A bare yes or no, whose `text` is its question as a statement.
+    is_reply: bool = False
     # A bare "No.": the claim is that `text` is false.
     is_denial: bool = False
 
@@ -57,7 +59,9 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
         if says_yes is not None:
             if not (is_small_talk(question) or is_acknowledgement(question, segment.text)):
                 text = affirmed(_asked(question))
-                bare_reply = Statement(segment.start, segment.end, text, is_denial=not says_yes)
+                bare_reply = Statement(
+                    segment.start, segment.end, text, is_reply=True, is_denial=not says_yes
+                )
             continue
         if _SOURCE_LIST.fullmatch(segment.heading):
             continue

@@ -1,6 +1,7 @@
 """What can be seen of a claim's support without a model, as numbers.
 
-A claim's features depend on the claim, the contexts and the question, not on the other claims.
+They depend on the claim, the contexts, the question and the answer's length, and not on what the
+other claims say: true claims around a false one must not hide it.
 """
 
 import math
@@ -16,6 +17,7 @@ from ragmeter.scoring.faithfulness.edits import count_edits, count_opposites, ne
 from ragmeter.scoring.faithfulness.source import STEM_PREFIX
 from ragmeter.scoring.faithfulness.vocabulary import ABSOLUTES, FRAMING, HEDGES
 from ragmeter.scoring.faithfulness.wording import Wording
+from ragmeter.text.korean import is_hangul
 from ragmeter.text.terms import terms
 
 # Each feature, with the way it may move the risk: up (1), down (-1) or either (0).
@@ -23,6 +25,9 @@ EXACT_FEATURES = {
     "words": 0,
     "evidence_words": 0,
     "source_has_fields": 0,
+    "answer_length": 0,
+    "is_korean": 0,
+    "is_reply": 0,
     "is_fragment": 0,
     "figures_stated": 0,
     "figures_missing": 1,
@@ -93,6 +98,9 @@ def _describe(claim: Alignment, free_terms: Mapping[str, int]) -> list[float]:
         len(words),
         sum([each.segment.text.count(" ") + 1 for each in claim.evidence]),
         claim.source.has_fields,
+        claim.answer_words / 10,
+        not wording.text.isascii() and any(map(is_hangul, wording.text)),
+        claim.statement.is_reply,
         bool(claim.statement.in_full),
         figures.stated,
         len(figures.missing),

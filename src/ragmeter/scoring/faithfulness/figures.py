@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from ragmeter.scoring.faithfulness.arithmetic import is_derived
 from ragmeter.scoring.faithfulness.source import Passage, Source
@@ -42,13 +43,15 @@ def in_spelling_of(claim: Wording, passages: list[Passage]) -> str:
     for quantity in reversed(claim.quantities):
         if not quantity.kind or quantity.is_loose or quantity.kind in (MONTH, YEAR):
             continue
-        spellings = (
-            passage.wording.text[stated.start : stated.end]
+        # "95 °F" stays as it is beside a passage that has both "35 °C" and "95 °F".
+        spellings = [
+            (stated.term != quantity.term, passage.wording.text[stated.start : stated.end])
             for passage in passages
             for stated in passage.wording.quantities
             if stated.kind == quantity.kind and are_equal(quantity, stated)
-        )
-        if spelling := next(spellings, ""):
+        ]
+        if spellings:
+            _, spelling = min(spellings, key=itemgetter(0))
             text = text[: quantity.start] + spelling + text[quantity.end :]
     return text
 
@@ -135,6 +138,8 @@ def _check_unstated(
 
 def _replaces(quantity: Quantity, claim: Wording, passage: Passage) -> bool:
     """Whether "under six" stands where the passage has "under 4", and so is meant as a number."""
+    if claim.text[quantity.start].isdigit():
+        return False
     before, after = _neighbours(quantity, claim)
     for other in passage.wording.quantities:
         if other.kind == quantity.kind and other.term not in claim.terms and other.number > 1:

@@ -77,15 +77,28 @@ def premise(claim: Alignment) -> str:
         before = claim.source.passages[first.place - 1]
         if before.context_id == first.context_id:
             passages[before.place] = before
+    if all(map(_is_name, claim.evidence)) and claim.novel:
+        passages |= {each.place: each for each in _short_record(first, claim.candidates)}
     parts, heading = [], ""
     for place in sorted(passages):
         segment = passages[place].segment
-        is_name = segment.key and segment.heading.endswith(segment.text.replace(":", "", 1))
-        if segment.heading not in ("", heading) and not is_name:
+        if segment.heading not in ("", heading) and not _is_name(passages[place]):
             parts.append(segment.heading + ("," if segment.key else ":"))
         heading = segment.text.rstrip(": ") if segment.is_heading else segment.heading
         parts.append(segment.text + ("." if segment.text[-1].isalnum() else ""))
     return " ".join(parts)
+
+
+def _is_name(passage: Passage) -> bool:
+    """Whether it is the field that its record goes by."""
+    segment = passage.segment
+    return bool(segment.key) and segment.heading.endswith(segment.text.replace(":", "", 1))
+
+
+def _short_record(name: Passage, candidates: list[Passage]) -> list[Passage]:
+    """A record's name says nothing, so a claim that shares only that is read against its fields."""
+    fields = [each for each in candidates if each.segment.heading == name.segment.heading]
+    return fields if sum(len(each.segment.text) for each in fields) < _SHORT_PREMISE else []
 
 
 def _needs_meaning(claim: Alignment) -> bool:

@@ -19,6 +19,7 @@ from ragmeter.text.quantities import ADDRESS, PLACEHOLDER
 # Raise it when a change to the code changes verdicts and the parameters stay.
 _REVISION = 1
 _QUOTED_RISK = 0.01
+_CALCULATED_RISK = 0.25
 _INVENTED_IDENTIFIER_RISK = 0.97
 _CONFLICTING_FIGURE_RISK = 0.65
 # The model wants many pairs a call; the screen is quickest when it holds few objects at a time.
@@ -121,6 +122,8 @@ def settled(claim: Alignment, risk: float) -> float:
         return max(risk, _INVENTED_IDENTIFIER_RISK)
     if claim.true_cell or (missing and claim.figures.conflicting):
         return max(risk, _CONFLICTING_FIGURE_RISK)
+    if claim.figures.derived and not missing and claim.novel <= claim.source.conversation.terms:
+        return min(risk, _CALCULATED_RISK)
     return risk
 
 

@@ -73,7 +73,7 @@ _OPENER = _pattern(
     r"|furthermore"
     r"|moreover|in (?:summary|conclusion|addition|short)|note|answer|summary|but|안녕하세요"
     r"|고객님|네|예|아니[요오]"
-    r"|죄송합니다만?|답변)(?:[,:!]| [-–—]) *(?:but )?",
+    r"|죄송합니다만?|답변)(?:[,:!]| [-–—]) *(?:but |and )?",
     r"^(?:죄송하지만|아쉽게도|안타깝게도|아쉽지만|참고로|또한|따라서|하지만|그리고|다만),? "
     r"|^I'm afraid ",
     r"^(?:please note|note|keep in mind|it(?:'s| is) (?:important to note|worth noting)) that ",
@@ -81,7 +81,9 @@ _OPENER = _pattern(
 _ATTRIBUTION = _pattern(
     r" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc"
     r"(?:ument)?s?|context|chunk"
-    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, steps? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
+    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, (?:step|point)s? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
+    r"^(?:according to|based on|as per|per) (?:the|our) (?:\w+ )?"
+    r"(?:policy|guide|guidelines|manual|handbook|rules|terms|table), ",
     r" \(\d\)(?=\.?$)| ?\[(?![A-Z_]+_[0-9a-f]{8}\])[^\s\[\]]{1,40}\](?=[.,]?(?: ?\[|$))",
     r"(?:, )?\b(?:based (?:solely |only )?on|according to|as per|as (?:\w+ed|shown|seen) in) "
     r"(?:the information "
@@ -90,11 +92,11 @@ _ATTRIBUTION = _pattern(
     rf"^{_THE_SOURCE} (?:also )?(?:states?|says?|mentions?|notes?|explains?|indicates?"
     r"|suggests?)(?: that|,|:) ",
     rf" ?\b(?:in|from) passages?{_NUMBERS}|\bpassages?{_NUMBERS}",
-    r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문) ?\d?"
+    r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문|규정|약관) ?\d?"
     r"(?:에 (?:따르면|의하면)|[을를] (?:보면|바탕으로)),? ",
 )
 _ATTRIBUTION_SIGN = re.compile(
-    r"[(\[]|passage|based|according|as [pnmsdo]|따르면|의하면|보면|바탕|s that |s[,:] "
+    r"[(\[]|passage|based|according|as [pnmsdo]|^per |따르면|의하면|보면|바탕|s that |s[,:] "
 )
 _REFERRAL = _pattern(
     r"\b(?:contact|reach(?:ing)? out|consult|check(?:ing)?|visit|refer|ask|try|rephras|speak"
