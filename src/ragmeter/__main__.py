@@ -9,6 +9,7 @@ def main() -> None:
         sys.exit('This install holds the SDK alone. For the commands, install "ragmeter[server]".')
     from ragmeter.cli.app import run
 
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # As JSON must be.
     sys.exit(run(sys.argv[1:]))
 
 

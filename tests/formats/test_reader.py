@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 import tracemalloc
 from datetime import UTC, datetime
 from pathlib import Path
@@ -82,7 +84,8 @@ def test_forms_of_one_row(read, name, content, options):
         ("a.csv", "question,time\nWhy?,01/02/2027\nOk?,\n", "line 2: time: 01/02/2027 could be"),
         ("a.csv", "question,time\nWhy?,09:30\nOk?,\n", "line 2: time: is not a date"),
         ("a.csv", "question,time\nWhy?,2 Jan 2027 9:30 CST\nOk?,\n", "line 2: time: is not a"),
-        ("a.csv", 'question,input_tokens\nWhy?,"1,234"\nOk?,\n', "line 2: input_tokens: the comma"),
+        ("a.csv", "question;latency_seconds\nWhy?;1,234\nOk?;", "line 2: latency_seconds: the"),
+        ("a.csv", "question;input_tokens\nWhy?;1.000\nOk?;", "line 2: input_tokens: the point"),
         ("a.jsonl", '{"question": "\\ud83d"}\n{"question": "Ok?"}', "line 1: it holds half"),
         ("a.jsonl", '{"question": "a", "time": 1e999}\n{"question": "Ok?"}', "line 1: time"),
         ("a.jsonl", '"Why?"\n{"question": "Ok?"}', "line 1: a row must be"),
@@ -151,6 +154,20 @@ def test_spellings_of_a_time(spelling):
 def test_a_cell_of_contexts_is_a_list_or_else_one_text(cell, texts):
     contexts = to_record({"question": "Why?", "contexts": cell}, Interaction).contexts
     assert [each.text for each in contexts] == (texts or [cell])
+
+
+@pytest.mark.parametrize("count", ["1812", "1,812", "1.812", "1\xa0812", "1812.0", "1812,0"])
+def test_spellings_of_a_count_and_a_choice(count):
+    fields = {"question": "Why?", "input_tokens": count, "contexts": [{"kind": " Tool"}]}
+    interaction = to_record(fields, Interaction)
+    assert (interaction.input_tokens, interaction.contexts[0].kind) == (1812, "tool")
+
+
+def test_rows_are_printed_in_utf_8_whatever_the_locale(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = ["evaluate", FILES / "clean.jsonl", "--tier", "screen", "--format", "jsonl"]
+    printed = subprocess.check_output([sys.executable, "-m", "ragmeter", *command])
+    assert printed.decode() == cli(*command).stdout
 
 
 def test_a_cell_is_never_run(tmp_path):

@@ -73,6 +73,8 @@ def _reader(kind: Any) -> Read:
         return _read_list
     if kind is datetime:
         read = read_time
+    elif kind is int:
+        read = _read_count
     elif kind is dict or (isinstance(kind, type) and issubclass(kind, BaseModel)):
         read = _read_object
     elif isinstance(kind, type) and issubclass(kind, Enum):
@@ -125,6 +127,16 @@ def _read_object(value: Any) -> Any:
 
 def _read_choice(value: Any) -> Any:
     return plain_name(value) if isinstance(value, str) else value
+
+
+def _read_count(value: Any) -> Any:
+    """A whole number has no decimals, so a mark before three digits groups thousands."""
+    text = value.strip() if isinstance(value, str) else ""
+    if not re.fullmatch(r"[1-9]\d{0,2}([,.\s]\d{3})+", text):
+        return _read_scalar(value)
+    if re.fullmatch(r"\d+\.000", text):
+        raise ValueError(f"the point in {text} could mark thousands or decimals: leave it out")
+    return re.sub(r"\D", "", text)
 
 
 def _read_scalar(value: Any) -> Any:

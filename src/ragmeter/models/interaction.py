@@ -37,6 +37,10 @@ class ContextKind(StrEnum):
     INSTRUCTION = "instruction"
     PROFILE = "profile"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "ContextKind | None":
+        return cls.__members__.get(str(value).strip().upper())
+
 
 class Traffic(StrEnum):
     LIVE = "live"
