@@ -174,24 +174,24 @@ def other_sets(models: Models) -> None:
     print_table("Other sets, full tier", ["set", "answers", "balanced accuracy", "AUROC"], rows)
 
 
-def support(models: Models) -> None:
+def joined_answers(models: Models) -> None:
+    sets = [
+        ("support claims", answers[0].task, size, answers)
+        for pair in data.LANGUAGE_PAIRS
+        for size, answers in ((1, data.support_claims(*pair)), (4, data.support_answers(*pair)))
+    ]
     rows = []
-    for pair in data.LANGUAGE_PAIRS:
-        for size, answers in ((1, data.support_claims(*pair)), (4, data.support_answers(*pair))):
-            found = _cross_validated(answers, models)
-            rates = found.estimate(false_alarms, 2), found.estimate(recall, 2)
-            rows.append(["support claims", answers[0].task, size, len(answers), *rates])
-    found = _cross_validated(data.klue_answers(), models)
-    rows.append(
-        ["KLUE, entailed", "ko from ko", 4, len(found.groups), found.estimate(false_alarms, 2), ""]
-    )
+    for *names, answers in [*sets, ("KLUE", "ko from ko", 4, data.klue_answers())]:
+        found = _cross_validated(answers, models)
+        rates = found.estimate(false_alarms, 2), found.estimate(recall, 2)
+        rows.append([*names, len(answers), *rates])
     header = ["set", "languages", "sentences", "answers", "false alarms", "recall"]
     print_table("Short answers, within and across languages, full tier", header, rows)
 
 
 def main() -> None:
     models = shared_models(Settings().models)
-    for part in (screen_speed, ragtruth, mtrag, other_sets, support):
+    for part in (screen_speed, ragtruth, mtrag, other_sets, joined_answers):
         part(models)
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import compress, count
 from typing import NamedTuple
 
 from ragmeter.text.memo import WordMemo
@@ -114,14 +115,17 @@ _starts_in = WordMemo(lambda token: [each.start() for each in _START.finditer(to
 def find_quantities(text: str) -> list[Quantity]:
     """The quantities of an NFKC-normalised text, in order. A date gives one for each part."""
     found: list[Quantity] = []
-    offset = position = 0
-    for token in text.split(" "):
-        for start in _starts_in(token):
+    tokens = text.split(" ")
+    starts = list(map(_starts_in, tokens))
+    offset = position = passed = 0
+    for place in compress(count(), starts):
+        offset += sum(map(len, tokens[passed:place])) + place - passed
+        passed = place
+        for start in starts[place]:
             if offset + start >= position and (match := _QUANTITY.match(text, offset + start)):
                 read = _read(text, match)
                 found += read
                 position = max(match.end(), read[-1].end if read else 0)
-        offset += len(token) + 1
     return found
 
 

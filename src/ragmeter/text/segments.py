@@ -19,6 +19,7 @@ _RULE = re.compile(r"[\s|:+=-]*+")
 _MARKER = re.compile(
     r"(?:(?:[-*+•·▪◦>]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)]|(?i:step) \d{1,3}[.:)])\s++|[•①-⑳]\s*+){1,3}"
 )
+_TITLE = re.compile(r"(?:[^\W\d]+ ){0,3}[^\W\d]+")
 _LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _MARKUP = re.compile(
     r" ?\[\^?\d{1,3}(?:[,-] ?\d{1,3}){0,20}\]| ?【[^【】]{1,60}】|```\w*|[*`]+|__|~~"
@@ -62,6 +63,8 @@ def _prose(text: str, offset: int, limit: int) -> list[Segment]:
         is_bold = written.startswith("**") and written.endswith("**") and plain[-1] not in ".!?"
         is_title = ends_line and starts_line and (is_bold or (bool(marker) and text[start] == "#"))
         opens_list = ends_line and plain.endswith(":")
+        if ends_line and start == offset and not marker and _TITLE.fullmatch(plain):
+            is_title = is_title or _MARKER.match(text[end : end + 12].lstrip()) is not None
         if is_title:
             section, lead_in = plain[:_HEADING_LENGTH], ""
         elif opens_list:

@@ -12,6 +12,7 @@ from ragmeter.scoring.faithfulness.replies import (
     polarity,
 )
 from ragmeter.scoring.faithfulness.speech import assertion, is_referral, is_small_talk
+from ragmeter.text.records import Segment
 from ragmeter.text.segments import split_segments
 from ragmeter.text.terms import words
 
@@ -54,8 +55,8 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
     statements: list[Statement] = []
     bare_reply: Statement | None = None
     has_refusal = False
-    for segment in split_segments(answer):
-        says_yes = polarity(segment.text)
+    for segment in _unsigned(split_segments(answer)):
+        says_yes = polarity(segment.text, question)
         if says_yes is not None:
             if not (is_small_talk(question) or is_acknowledgement(question, segment.text)):
                 text = affirmed(_asked(question))
@@ -86,6 +87,13 @@ def find_statements(question: str, answer: str) -> tuple[list[Statement], bool]:
         asked, reply = _asked(question), statements[0]
         return [replace(reply, topic=asked, in_full=completed(asked, reply.text))], has_refusal
     return statements, has_refusal
+
+
+def _unsigned(segments: list[Segment]) -> list[Segment]:
+    """Without the name under a letter's "Kind regards,"."""
+    if len(segments) > 2 and segments[-2].text.endswith(",") and _is_fragment(segments[-1].text):
+        return segments if assertion(segments[-2].text)[0] else segments[:-1]
+    return segments
 
 
 def _has_content(text: str) -> bool:

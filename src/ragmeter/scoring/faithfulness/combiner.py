@@ -14,7 +14,7 @@ PARAMETERS = Path(__file__).with_name("parameters.json")
 Floats = NDArray[np.float64]
 _LARGEST_COUNT = 60
 _SUREST_READING = 0.998
-_SHARED_DOUBT = 0.4
+_SHARED_DOUBT = 0.2
 _MOST_SHARERS = 8
 
 

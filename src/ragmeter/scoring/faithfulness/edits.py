@@ -65,6 +65,8 @@ def count_opposites(claim: Wording, evidence: Wording) -> int:
     if claim.is_negated != evidence.is_negated or OPPOSITES.keys().isdisjoint(said):
         return 0
     stated = _keys(evidence)
+    if all(OPPOSITES[word].isdisjoint(stated) for word in OPPOSITES.keys() & said):
+        return 0
     slots = [
         (word, {(-1, before), (1, after)})
         for before, word, after in zip(["", *stated], stated, [*stated[1:], ""], strict=False)

@@ -2,7 +2,9 @@
 
 import re
 
+from ragmeter.scoring.faithfulness.wording import negation_at
 from ragmeter.text.sentences import split_sentences
+from ragmeter.text.terms import terms
 
 _YES = re.compile(
     r"yes|yeah|yep|yup|correct|true|(?:that's|that is) (?:right|correct)|네|예|응"
@@ -28,6 +30,7 @@ _ECHO = re.compile(
     r"|(?:불?가능|안 ?됩|됩|맞습|그렇습|있습|없습|안 ?돼)[가-힣]{0,3})?\W*",
     re.IGNORECASE,
 )
+_KOREAN_VERB = re.compile(r",(?: [가-힣]+){1,3}[.!]?")
 _INVERTED = re.compile(
     rf"({_AUXILIARY}) ((?:I|you|we|they|he|she|it|there)\b|.+?(?= (?:be|been|have|get)\b)"
     r"|.+?(?= \w+(?:ed|able|ible)\b)|(?:the|my|a|an|your|our|this) \w+|\w+)(.*)",
@@ -54,12 +57,21 @@ _KOREAN_ENDINGS = (
 _QUESTION_LENGTH = 300
 
 
-def polarity(reply: str) -> bool | None:
+def polarity(reply: str, question: str = "") -> bool | None:
     """True for a bare yes, False for a bare no, and None for any other reply."""
     for pattern, value in ((_NO, False), (_YES, True), (_ASSENT, True)):
-        if (word := pattern.match(reply)) and _ECHO.fullmatch(reply, word.end()):
-            return value
+        if word := pattern.match(reply):
+            rest = reply[word.end() :]
+            if _ECHO.fullmatch(rest) or _repeats_verb(rest, question, value):
+                return value
     return None
+
+
+def _repeats_verb(rest: str, question: str, says_yes: bool) -> bool:
+    """Whether it only echoes the question's verb, as in "아니요, 적용되지 않습니다"."""
+    if not _KOREAN_VERB.fullmatch(rest) or (negation_at(rest) < 0) != says_yes:
+        return False
+    return set(terms(rest)) <= set(terms(last_question(question)))
 
 
 def is_acknowledgement(question: str, reply: str) -> bool:

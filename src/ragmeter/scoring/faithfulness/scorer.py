@@ -9,6 +9,7 @@ import numpy as np
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Claim, Status, Tier, Verdict
 from ragmeter.models.interaction import Interaction
+from ragmeter.scoring.faithfulness import acts
 from ragmeter.scoring.faithfulness.alignment import Alignment, align
 from ragmeter.scoring.faithfulness.combiner import Combiner, Floats, pooled, prior_shift
 from ragmeter.scoring.faithfulness.features import feature_rows
@@ -45,7 +46,8 @@ class FaithfulnessScorer:
         self._threshold = settings.threshold
         self._models = models
         self._combiner = combiner or Combiner.load()
-        digest = hashlib.sha256(self._combiner.to_json()).hexdigest()[:8]
+        fitted = self._combiner.to_json() + acts.PARAMETERS.read_bytes()
+        digest = hashlib.sha256(fitted).hexdigest()[:8]
         self.version = f"{_REVISION}.{digest}@{settings.threshold}"
 
     def check(self, interactions: Sequence[Interaction], tier: Tier) -> list[Faithfulness]:

@@ -81,7 +81,8 @@ _OPENER = _pattern(
 _ATTRIBUTION = _pattern(
     r" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc"
     r"(?:ument)?s?|context|chunk"
-    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, (?:step|point)s? [\d-]{{1,7}})?|:[^()\[\]]{{1,80}})[)\]]",
+    rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:, (?:steps?|points?|pages?|pp?\."
+    r"|section) ?[\d-]{1,7})?|:[^()\[\]]{1,80})[)\]]",
     r"^(?:according to|based on|as per|per) (?:the|our) (?:\w+ )?"
     r"(?:policy|guide|guidelines|manual|handbook|rules|terms|table), ",
     r" \(\d\)(?=\.?$)| ?\[(?![A-Z_]+_[0-9a-f]{8}\])[^\s\[\]]{1,40}\](?=[.,]?(?: ?\[|$))",
@@ -101,13 +102,14 @@ _ATTRIBUTION_SIGN = re.compile(
 _REFERRAL = _pattern(
     r"\b(?:contact|reach(?:ing)? out|consult|check(?:ing)?|visit|refer|ask|try|rephras|speak"
     r"|provide)",
-    rf"^(?:{_THE_SOURCE}|they|it) (?:\w+ )?(?:only|mainly|focus|just)|\bI can only",
+    rf"^(?:{_THE_SOURCE}|they|it) (?:\w+ )?(?:only|mainly|focus|just|about)|\bI can only",
     r"문의|연락|확인해|확인하시|참고해|참고하시|질문해|상담|만 (?:다루|나와|포함|안내)",
 )
 _CONTRAST = re.compile(
     r",? (?:but|however,?|although|though) |; | [—–] |—|(?<=지만|으나),? |, (?:so|and) "
 )
 _CONTRAST_SIGN = re.compile(r" but |지만|으나")
+_GUESS = re.compile(r", (?=[^,]{0,40}(?:probably|likely|maybe|I think|아마))")
 _LEAD = re.compile(r"([^\d,]{8,40}+), ")
 _PAUSE = re.compile(f"{_CONTRAST.pattern}|, ")
 _HAS_VERB = re.compile(r"\w (?:is|are|was|were|has|will|\w+s|\w+ed) \w|[은는이가] .*[다요]\W*$")
@@ -158,7 +160,7 @@ def _remainder(text: str, act: Act) -> str:
     if concession := _CONCESSION.match(text):
         text = f"{concession[1]}; {text[concession.end() :]}"
     if act is Act.REFUSAL:
-        parts = _CONTRAST.split(text)
+        parts = _CONTRAST.split(_GUESS.sub("; ", text))
     elif _ASIDE.match(text):
         parts = []
     else:

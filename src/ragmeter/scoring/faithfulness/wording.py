@@ -1,7 +1,7 @@
 """One statement, analysed once for every check that compares it with another."""
 
 import re
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from ragmeter.text.memo import WordMemo
@@ -51,7 +51,7 @@ class Clause(NamedTuple):
 
 
 class Wording:
-    __slots__ = ("_clauses", "_marked", "is_negated", "quantities", "terms", "text")
+    __slots__ = ("_clauses", "_marked", "_words", "is_negated", "quantities", "terms", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -71,15 +71,18 @@ class Wording:
         self.is_negated = _NOT in self.terms
         self.terms -= _MARKS
         self._clauses: list[Clause] = []
+        self._words: list[str] = []
 
     @property
     def words(self) -> list[str]:
-        return list(chain.from_iterable(map(_token_words, self.text.split())))
+        if not self._words:
+            self._words = list(chain.from_iterable(map(_token_words, self.text.split())))
+        return self._words
 
     @property
     def sequence(self) -> list[str]:
         """The terms in order."""
-        return [term for term in self._marked if term not in _MARKS]
+        return list(filterfalse(_MARKS.__contains__, self._marked))
 
     @property
     def clauses(self) -> list[Clause]:
