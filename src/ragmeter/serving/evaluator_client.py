@@ -6,7 +6,7 @@ from typing import Self
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Interaction
 from ragmeter.models.wire import from_message, to_message
-from ragmeter.proto import evaluator_pb2, evaluator_pb2_grpc, interaction_pb2
+from ragmeter.proto import evaluation_pb2, evaluator_pb2, evaluator_pb2_grpc, interaction_pb2
 from ragmeter.serving.rpc import open_channel, unavailable_as_error
 from ragmeter.settings import Settings
 
@@ -34,7 +34,7 @@ class EvaluatorClient:
         """Blocks. Raises Unavailable if the same call may work later."""
         request = evaluator_pb2.EvaluateRequest(
             interactions=[to_message(each, interaction_pb2.Interaction) for each in interactions],
-            tier=f"TIER_{tier.name}",
+            tier=evaluation_pb2.Tier.Value(f"TIER_{tier.name}"),
             metrics=metrics,
         )
         with unavailable_as_error():

@@ -70,7 +70,7 @@ async def grpc_server(
         ThreadPoolExecutor(8), interceptors=[_RequireToken(token)], options=_SERVER_OPTIONS
     )
     register(server)
-    probe = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    probe = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(probe, server)
     for name in service_names:
         await probe.set(name, health_pb2.HealthCheckResponse.SERVING)
@@ -119,7 +119,9 @@ def open_channel(settings: Settings, address: str, token: SecretStr | None) -> g
     """Calls are spread over every address of the target. TLS is on if any certificate is set."""
     access = settings.access
     if access.certificate_file or access.ca_file:
-        trusted = grpc.ssl_channel_credentials(access.ca_file and access.ca_file.read_bytes())
+        trusted = grpc.ssl_channel_credentials(
+            access.ca_file.read_bytes() if access.ca_file else None
+        )
         channel = grpc.secure_channel(address, trusted, _CHANNEL_OPTIONS)
     else:
         channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
@@ -142,10 +144,9 @@ def unavailable_as_error(service: str = "the evaluator") -> Iterator[None]:
 
 def is_serving(settings: Settings, address: str) -> bool:
     with open_channel(settings, address, None) as channel:
+        stub: Any = health_pb2_grpc.HealthStub(channel)
         try:
-            reply = health_pb2_grpc.HealthStub(channel).Check(
-                health_pb2.HealthCheckRequest(), timeout=2
-            )
+            reply = stub.Check(health_pb2.HealthCheckRequest(), timeout=2)
         except grpc.RpcError:
             return False
     return bool(reply.status == health_pb2.HealthCheckResponse.SERVING)

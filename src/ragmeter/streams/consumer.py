@@ -107,7 +107,11 @@ class Consumer:
             for topic, batches, batch_size, wait in self._subscriptions:
                 channel = app.topic(topic.full_name(self._settings))
                 app.agent(channel, name=topic.name)(self._agent(batches, batch_size, wait))
-            jobs = [app.start, partial(self._watch, app), partial(self._measure_lag, app)]
+            jobs: list[Job] = [
+                app.start,
+                partial(self._watch, app),
+                partial(self._measure_lag, app),
+            ]
             # Cancelling Faust's start would make it stop, and commit, in its own way.
             tasks = [asyncio.create_task(self._or_die(job)) for job in jobs + self._jobs]
             try:
@@ -116,7 +120,7 @@ class Consumer:
                 await self._leave(app)
 
     def _agent(self, batches: BatchHandler[Any], batch_size: int, wait: float) -> Any:
-        async def take(stream: StreamT[Any]) -> None:
+        async def take(stream: Any) -> None:
             async for events in stream.noack_take(batch_size, within=wait):
                 await self._or_die(partial(self._handle, batches, stream, events))
 
