@@ -21,11 +21,14 @@ from benchmarks.faithfulness_data import public
 from benchmarks.plain_nli import plain_pairs, qa_answers
 from ragmeter.inference import shared_models
 from ragmeter.models.evaluation import Metric, Status, Tier
+from ragmeter.models.interaction import Interaction
 from ragmeter.scoring.scorer import Scorer
 from ragmeter.settings import Settings
 
 BASELINE_ANSWERS = 6
 REFERENCE_ANSWERS = 30
+LARGE_LENGTH = 1_000_000
+LARGE_SHAPES = ("one context", "1,000 chunks", "the answer")
 ONE_THREAD = {"RAGMETER_MODELS__THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # oneDNN then keeps to the instructions of a processor with VNNI and without bf16 or AMX.
 NO_BF16 = {"RAGMETER_MODELS__PRECISION": "int8", "ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}
@@ -63,8 +66,33 @@ def measure(run: str) -> dict[str, float]:
     return {
         "per_cpu": len(interactions) / seconds,
         "per_second": len(interactions) / wall,
-        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "megabytes": peak_megabytes(),
     }
+
+
+def measure_large(shape: str) -> dict[str, float]:
+    """Every score of one interaction of the largest size, made of RAGTruth's different texts."""
+    rows = [each.interaction for each in public("ragtruth") if each.task != "Data2txt"]
+    passages = {context.text: None for each in rows for context in each.contexts}
+    text = " ".join([*passages, *(each.answer for each in rows)])[:LARGE_LENGTH]
+    chunks = [text[at : at + 1000] for at in range(0, len(text), 1000)]
+    answer, contexts = {
+        "one context": (rows[0].answer, [text]),
+        "1,000 chunks": (rows[0].answer, chunks),
+        "the answer": (text, rows[0].contexts),
+    }[shape]
+    settings = Settings()
+    scorer = Scorer(settings, shared_models(settings.models))
+    scorer.score(rows[-1:], Tier.FULL)
+    start = time.process_time()
+    large = Interaction(question=rows[0].question, answer=answer, contexts=contexts)
+    if scorer.score([large], Tier.FULL)[0].status is not Status.SCORED:
+        sys.exit("The large interaction was not scored.")
+    return {"seconds": time.process_time() - start, "megabytes": peak_megabytes()}
+
+
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def child(command: list[str], variables: dict[str, str], job: Any = None) -> str:
@@ -124,6 +152,15 @@ def main() -> None:
         rate = measured(run, variables)["per_cpu"]
         rows.append([title, f"{rate:.1f}", f"{rate / plain:.1f}"])
     print_table("RAGTruth QA, one thread", ["", "answers per CPU-second", "× plain NLI"], rows)
+    large = {shape: measured(shape, ONE_THREAD) for shape in LARGE_SHAPES}
+    print_table(
+        "Every score of one interaction of 1 MB",
+        ["the bulk is", "CPU-seconds", "peak memory, MB"],
+        [
+            [name, f"{each['seconds']:.1f}", round(each["megabytes"])]
+            for name, each in large.items()
+        ],
+    )
     every_core = measured("all", {"RAGMETER_MODELS__THREADS": "0"})
     print_table(
         f"Every score on {os.cpu_count()} cores",
@@ -140,6 +177,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        print(json.dumps(measure(sys.argv[1])))
+        run = sys.argv[1]
+        print(json.dumps(measure_large(run) if run in LARGE_SHAPES else measure(run)))
     else:
         main()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ragmeter.inference import Models
 from ragmeter.scoring.faithfulness.alignment import Alignment
+from ragmeter.scoring.faithfulness.evidence import with_records
 from ragmeter.scoring.faithfulness.figures import check_figures, in_spelling_of
 from ragmeter.scoring.faithfulness.source import Passage
 
@@ -77,7 +78,10 @@ def premise(claim: Alignment) -> str:
         before = claim.source.passages[first.place - 1]
         if before.context_id == first.context_id:
             passages[before.place] = before
-    if all(map(_is_name, claim.evidence)) and claim.novel:
+    # Where no shared word has picked out a field, the model reads all of a short record.
+    if first.segment.key and (
+        claim.is_foreign or (claim.novel and all(map(_is_name, claim.evidence)))
+    ):
         passages |= {each.place: each for each in _short_record(first, claim.candidates)}
     parts, heading = [], ""
     for place in sorted(passages):
@@ -95,9 +99,8 @@ def _is_name(passage: Passage) -> bool:
     return bool(segment.key) and segment.heading.endswith(segment.text.replace(":", "", 1))
 
 
-def _short_record(name: Passage, candidates: list[Passage]) -> list[Passage]:
-    """A record's name says nothing, so a claim that shares only that is read against its fields."""
-    fields = [each for each in candidates if each.segment.heading == name.segment.heading]
+def _short_record(field: Passage, candidates: list[Passage]) -> list[Passage]:
+    fields = [each for each in candidates if each.segment.heading == field.segment.heading]
     return fields if sum(len(each.segment.text) for each in fields) < _SHORT_PREMISE else []
 
 
@@ -140,6 +143,7 @@ def _find_by_meaning(claims: list[Alignment], models: Models) -> None:
         claim.evidence = near + worded
         if claim.is_foreign:
             nearest = [pool[at] for at in ranked]
+            claim.candidates = with_records(nearest, claim.source)
             claim.figures = check_figures(claim.wording, set(), claim.source, nearest)
 
 
