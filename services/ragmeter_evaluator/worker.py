@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ragmeter.metrics import catalogue
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Interaction, Traffic
-from ragmeter.scoring.tiers import Cost, Strata, full_share, is_drawn
+from ragmeter.scoring.tiers import Cost, Strata, full_share, is_drawn, seconds_left
 from ragmeter.serving.evaluator_client import EvaluatorClient
 from ragmeter.settings import Settings
 from ragmeter.store.database import open_database
@@ -50,7 +50,9 @@ class Worker:
         screen, full = self._costs[Tier.SCREEN], self._costs[Tier.FULL]
         for start in range(0, len(interactions), _FULL_AT_ONCE):
             backlog = max(self._consumer.lag, len(interactions)) - start
-            share = full_share(backlog, self._allowed_seconds[traffic], screen, full)
+            waited = time.time() - self._consumer.oldest_time
+            left = seconds_left(self._allowed_seconds[traffic], waited)
+            share = full_share(backlog, left, screen, full)
             self._target.set(share)
             if share < 1:
                 await self._sample(interactions[start:], share, self._strata[traffic])

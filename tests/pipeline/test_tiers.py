@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragmeter.models.evaluation import Evaluation
-from ragmeter.scoring.tiers import Cost, Strata, full_share, is_drawn
+from ragmeter.scoring.tiers import Cost, Strata, full_share, is_drawn, seconds_left
 
 SCREEN, FULL = Cost(0.002, horizon=1), Cost(0.5, horizon=1)
 
@@ -19,6 +19,15 @@ def test_the_share_fits_the_backlog_into_the_time_allowed():
     assert full_share(120, 60, SCREEN, FULL) == 1
     share = full_share(5000, 60, SCREEN, FULL)
     assert 5000 * (SCREEN.seconds + share * FULL.seconds) == pytest.approx(60)
+
+
+@pytest.mark.parametrize("burst", [200, 2000, 20_000])
+def test_a_burst_of_any_size_is_done_in_about_the_time_allowed(burst):
+    clock = 0
+    for backlog in range(burst, 0, -1):
+        share = full_share(backlog, seconds_left(60, waited=clock), SCREEN, FULL)
+        clock += SCREEN.seconds * (share < 1) + share * FULL.seconds
+    assert 60 <= clock < 150
 
 
 def test_the_models_never_stop_altogether():

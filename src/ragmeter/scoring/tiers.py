@@ -11,6 +11,8 @@ from ragmeter.models.evaluation import Evaluation
 _MIX_HORIZON = 2000
 # However far behind, the models get this much time for each second of screening.
 _LEAST_FULL_TIME = 0.1
+# A backlog that is overdue, as after an outage, still gets this part of the time allowed.
+_LEAST_TIME_LEFT = 0.25
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Cost:
         # A call that sat through a pause says little about the next one.
         each = min(seconds / count, 4 * self.seconds)
         self.seconds += (each - self.seconds) * count / (count + self.horizon)
+
+
+def seconds_left(allowed: float, waited: float) -> float:
+    return max(allowed - max(waited, 0), _LEAST_TIME_LEFT * allowed)
 
 
 def full_share(backlog: int, allowed_seconds: float, screen: Cost, full: Cost) -> float:

@@ -64,7 +64,7 @@ class EvaluatorSettings(Section):
     address: str | None = None
     """The evaluator's `host:port`; calls are spread over every address of the host."""
     max_lag_seconds: float = Field(default=60, gt=0)
-    """The model time that the backlog may cost before only a sample gets the `full` tier."""
+    """How long an interaction should wait. To keep to it, only a sample gets the `full` tier."""
     max_backfill_lag_seconds: float = Field(default=1800, gt=0)
     """The same for `ragmeter send --backfill`. Live traffic waits behind it."""
 

@@ -53,6 +53,8 @@ class Consumer:
         self.registry = CollectorRegistry()
         # The records in this process's partitions that are not handled yet.
         self.lag = 0
+        # When the oldest record of the batch in hand was published, in seconds since the epoch.
+        self.oldest_time = time.time()
         self._settings = settings
         self._name = name
         self._port = port
@@ -131,6 +133,7 @@ class Consumer:
     ) -> None:
         async with self._turn:
             self._last_progress = time.monotonic()
+            self.oldest_time = min(event.message.timestamp for event in events)
             dead = await batches.handle([cast(Delivery, event.message) for event in events])
             if dead:
                 await until_available(lambda: self.publisher.publish(DEAD_LETTERS, dead))
