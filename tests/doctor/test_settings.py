@@ -49,6 +49,12 @@ def test_a_variable_overrides_one_key_of_a_table(load):
     assert settings.host == "127.0.0.1"
 
 
+def test_an_argument_wins_over_its_variable(load, tmp_path):
+    load(HOME="/elsewhere", DATABASE="postgresql://production/ragmeter", KAFKA__PARTITIONS="9")
+    settings = Settings(home=tmp_path, database=None)
+    assert (settings.home, settings.database, settings.kafka.partitions) == (tmp_path, None, 9)
+
+
 def test_a_child_process_gets_the_same_settings(load, monkeypatch):
     settings = load("home = '한글'\n[access.reviewers]\nAna = '123'", PRIVACY__ALLOW='["a@b.co"]')
     export(settings, monkeypatch)
@@ -73,6 +79,9 @@ def test_a_child_process_gets_the_same_settings(load, monkeypatch):
         ("", {"DATABASE_URL": "hunter2"}, "RAGMETER_DATABASE\\?"),
         ("", {"NOTHING__LIKE_IT": "x"}, "RAGMETER_NOTHING__LIKE_IT is no setting"),
         ("", {"KAFKA__PARTITIONS": "many"}, "kafka.partitions: .* integer"),
+        ("", {"PORTS__CONSOLE": "74000"}, "ports.console: .* 65535"),
+        ("", {"KAFKA__ADDRESS": "SASL_SSL://hunter2:9092"}, "kafka.address: .* host:port"),
+        ("", {"KAFKA__ADDRESS": "a:9092, b:"}, "kafka.address: .* host:port"),
         ("", {"PRIVACY__KEY": "hunter2"}, "privacy.key: .* 16"),
         ("", {"PRIVACY__ALLOW": "a@b.co"}, "privacy"),
         ("", {"CONFIG": "absent.toml"}, "absent.toml"),

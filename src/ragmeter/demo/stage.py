@@ -35,7 +35,7 @@ _PORTS = range(20_000, 32_000)
 @contextmanager
 def own_settings(users: Settings) -> Iterator[Settings]:
     """With a temporary home, which a failure leaves in place for its logs."""
-    # They would override the demo's settings, in this process and in the services.
+    # They would reach the demo's settings, in this process and in the services.
     hidden = {name: os.environ.pop(name) for name in [*os.environ] if _is_setting(name)}
     home = Path(tempfile.mkdtemp(prefix="ragmeter-demo-"))
     has_failed = False

@@ -4,15 +4,11 @@ import json
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import (
-    BaseSettings,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from ragmeter.errors import BadInput
 from ragmeter.models.base import describe
@@ -45,7 +41,7 @@ def cache_folder() -> Path:
 
 
 class Settings(BaseSettings):
-    """Top-level settings."""
+    """Top-level settings. An argument wins over its variable; `load_settings` adds the file."""
 
     model_config = SettingsConfigDict(
         env_prefix="RAGMETER_",
@@ -87,18 +83,6 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # The file's values arrive as arguments, and the environment overrides them.
-        return env_settings, init_settings
 
     def make_home(self) -> Path:
         """The home folder, created so that only its owner can read users' text in it."""
@@ -144,7 +128,7 @@ def load_settings() -> Settings:
     try:
         values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
         check_table(Settings, values, str(path))
-        return Settings(**values)
+        return Settings(**_overlaid(values, EnvSettingsSource(Settings)()))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise BadInput(f"cannot read the settings in {path}: {error}") from None
     except ValidationError as error:
@@ -153,6 +137,11 @@ def load_settings() -> Settings:
         raise BadInput(
             f"a RAGMETER_* variable for a list or a table is not JSON: {error}"
         ) from None
+
+
+def _overlaid(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    both = [name for name in changes if type(table.get(name)) is type(changes[name]) is dict]
+    return table | changes | {name: _overlaid(table[name], changes[name]) for name in both}
 
 
 def as_environment(settings: Settings) -> dict[str, str]:

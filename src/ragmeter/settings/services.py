@@ -1,40 +1,60 @@
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
 from ragmeter.settings.base import Section
+
+
+def _valid_port(port: int) -> int:
+    if not 0 < port < 1 << 16:
+        raise ValueError("a port is from 1 to 65535")
+    return port
+
+
+def _valid_servers(servers: str) -> str:
+    for server in servers.split(","):
+        if not (found := re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\])(?::(\d+))?", server.strip())):
+            raise ValueError("write it as host:port, with commas between servers")
+        if found[1]:
+            _valid_port(int(found[1]))
+    return servers
+
+
+Port = Annotated[int, AfterValidator(_valid_port)]
+Servers = Annotated[str, AfterValidator(_valid_servers)]
 
 
 class Ports(Section):
     """Where each service listens."""
 
-    console: int = 7400
+    console: Port = 7400
     """The console's pages and API."""
-    logger: int = 7410
+    logger: Port = 7410
     """The logger over HTTP: the SDK, JSON and OTLP."""
-    logger_grpc: int = 7411
+    logger_grpc: Port = 7411
     """The logger over gRPC, OTLP included."""
-    assembler: int = 7412
+    assembler: Port = 7412
     """Health and metrics of the service that joins spans into interactions."""
-    evaluator: int = 7420
+    evaluator: Port = 7420
     """The evaluator over gRPC."""
-    worker: int = 7421
+    worker: Port = 7421
     """Health and metrics of the evaluator's Kafka worker."""
-    monitor: int = 7430
+    monitor: Port = 7430
     """The scores, drift and alarms, for Prometheus."""
-    sampler: int = 7440
+    sampler: Port = 7440
     """Health and metrics of the sampler."""
-    kafka: int = 7492
+    kafka: Port = 7492
     """The broker that `ragmeter up` starts."""
-    kafka_controller: int = 7493
+    kafka_controller: Port = 7493
     """That broker's KRaft controller."""
 
 
 class KafkaSettings(Section):
     """The Kafka cluster."""
 
-    address: str | None = None
+    address: Servers | None = None
     """Bootstrap servers, as `host:port,host:port`. Unset, `ragmeter up` starts a local broker."""
     prefix: str = "ragmeter."
     """Put before the name of every topic and consumer group."""
