@@ -114,10 +114,12 @@ def publish(settings, topic, records):
 
 def read_topic(settings, topic):
     """Every record that the topic holds now."""
-    from ragmeter.streams.cluster import scan
+    from ragmeter.streams.cluster import open_reader, read_to_end
 
     async def read():
-        return [topic.decode(value) async for value in scan(settings, topic.full_name(settings))]
+        async with open_reader(settings) as reader:
+            values = read_to_end(reader, topic.full_name(settings))
+            return [topic.decode(value) async for value in values]
 
     return _run(read())
 

@@ -1,5 +1,6 @@
 """Finds the command, runs it, and turns its errors into exit codes."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -68,6 +69,10 @@ def _build(called: str | None) -> typer.Typer:
 
 def run(arguments: Sequence[str]) -> int:
     """Returns 0 for success, 1 for a failed check or dependency, and 2 for bad input."""
+    # These log every attempt to reconnect, and ragmeter says the same once.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    logging.getLogger("faust").setLevel(logging.ERROR)
+    logging.getLogger("mode").setLevel(logging.ERROR)
     called = next((argument for argument in arguments if not argument.startswith("-")), None)
     try:
         _build(called)(list(arguments), prog_name="ragmeter")

@@ -1,5 +1,4 @@
 import asyncio
-import logging
 from typing import Annotated, Any
 
 import typer
@@ -20,7 +19,6 @@ def command(
     output_format: FormatOption = Format.TABLE,
 ) -> None:
     """List the records that a consumer gave up on, with the reasons, or send them again."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     rows: list[dict[str, Any]] = []
     asyncio.run(visit_waiting(load_settings(), lambda each: rows.append(_row(each)), resend))
     if output_format is Format.JSONL:

@@ -1,4 +1,3 @@
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -28,7 +27,6 @@ _CHECKS: dict[str, Callable[[Settings], Iterator[Finding]]] = {
 
 def command(output_format: FormatOption = Format.TABLE) -> None:
     """Check the set-up, and say which fields live traffic lacks. Exits with 1 on an error."""
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     findings = list(_findings(load_settings()))
     if output_format is Format.JSONL:
         write_jsonl(finding.to_json() for finding in findings)

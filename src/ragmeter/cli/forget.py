@@ -1,5 +1,4 @@
 import asyncio
-import logging
 import math
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -76,7 +75,6 @@ def _check_ids(user: str | None, tenant: str | None) -> None:
 
 
 def _kafka_expiry(settings: Settings, now: datetime) -> tuple[datetime | None, str]:
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     try:
         days = max(asyncio.run(days_kept(settings)).values(), default=0)
         basis = ""

@@ -16,8 +16,4 @@ def command(name: Annotated[str, typer.Argument(help=f"One of {', '.join(SERVICE
     logging.basicConfig(format=f"%(asctime)s %(levelname)s {name} %(name)s: %(message)s")
     for package in ("ragmeter", SERVICES[name].module.partition(".")[0]):
         logging.getLogger(package).setLevel(logging.INFO)
-    # These log every attempt to reconnect, and ragmeter says the same once.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    logging.getLogger("faust").setLevel(logging.ERROR)
-    logging.getLogger("mode").setLevel(logging.ERROR)
     import_module(SERVICES[name].module).main(load_settings())

@@ -1,14 +1,14 @@
 """How long Kafka keeps its copies, which cannot be deleted one by one."""
 
-import asyncio
 import math
 
-from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from ragmeter.errors import Unavailable
 from ragmeter.settings import Settings
-from ragmeter.streams.cluster import TIMEOUT_SECONDS, client_options, outage_as_unavailable
+from ragmeter.streams.cluster import (
+    open_admin,
+)
 from ragmeter.streams.topics import TOPICS
 
 _DAY_MS = 86_400_000
@@ -19,18 +19,12 @@ async def days_kept(settings: Settings) -> dict[str, float]:
 
     It asks the cluster, since an operator may have made or changed the topics.
     """
-    admin = AIOKafkaAdminClient(**client_options(settings))
-    try:
-        with outage_as_unavailable(settings):
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                await admin.start()
-                ours = {topic.full_name(settings) for topic in TOPICS}
-                existing = ours.intersection(await admin.list_topics())
-                replies = await admin.describe_configs(
-                    [ConfigResource(ConfigResourceType.TOPIC, name) for name in existing]
-                )
-    finally:
-        await admin.close()
+    async with open_admin(settings) as admin:
+        ours = {topic.full_name(settings) for topic in TOPICS}
+        existing = ours.intersection(await admin.list_topics())
+        replies = await admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, name) for name in existing]
+        )
     days = {}
     for reply in replies:
         for code, message, _, name, entries in reply.resources:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import (
@@ -96,6 +96,19 @@ async def check_access(settings: Settings) -> None:
     raise Unavailable(f"{place} failed: {cause}")
 
 
+@asynccontextmanager
+async def open_admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
+    """For a few calls, which share one time limit."""
+    admin = AIOKafkaAdminClient(**client_options(settings))
+    try:
+        with outage_as_unavailable(settings):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                await admin.start()
+                yield admin
+    finally:
+        await admin.close()
+
+
 async def ensure_topics(settings: Settings) -> None:
     """Topics that exist stay as they are, so an operator may create them beforehand."""
     kafka = settings.kafka
@@ -108,19 +121,13 @@ async def ensure_topics(settings: Settings) -> None:
     # aiokafka takes the cluster's default replication only beside an empty assignment.
     assignments: dict[int, list[int]] | None = {} if kafka.replication == -1 else None
     await check_access(settings)
-    admin = AIOKafkaAdminClient(**client_options(settings))
-    try:
-        with outage_as_unavailable(settings):
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                await admin.start()
-                names = {topic.full_name(settings) for topic in TOPICS}
-                missing = [
-                    NewTopic(name, kafka.partitions, kafka.replication, assignments, configs)
-                    for name in sorted(names.difference(await admin.list_topics()))
-                ]
-                results = (await admin.create_topics(missing)).topic_errors if missing else []
-    finally:
-        await admin.close()
+    async with open_admin(settings) as admin:
+        names = {topic.full_name(settings) for topic in TOPICS}
+        missing = [
+            NewTopic(name, kafka.partitions, kafka.replication, assignments, configs)
+            for name in sorted(names.difference(await admin.list_topics()))
+        ]
+        results = (await admin.create_topics(missing)).topic_errors if missing else []
     for name, code, message in results:
         if code not in (0, TopicAlreadyExistsError.errno):
             failure = Unavailable if for_code(code).retriable else BadInput
@@ -155,16 +162,11 @@ async def read_to_end(reader: AIOKafkaConsumer, topic_name: str) -> AsyncIterato
     async with asyncio.timeout(TIMEOUT_SECONDS):
         while not reader.assignment():
             await asyncio.sleep(0.01)
-    ends: dict[TopicPartition, int] = await reader.end_offsets(list(reader.assignment()))
-    for partition, end in sorted(ends.items()):
-        while await reader.position(partition) < end:
+    partitions = sorted(reader.assignment())
+    starts, ends = await reader.beginning_offsets(partitions), await reader.end_offsets(partitions)
+    for partition in partitions:
+        # A commit may point at records that have expired since.
+        while max(await reader.position(partition), starts[partition]) < ends[partition]:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 record = await reader.getone(partition)
             yield record.value or b""
-
-
-async def scan(settings: Settings, topic_name: str) -> AsyncIterator[bytes]:
-    """The value of each record that the topic holds now."""
-    async with open_reader(settings) as reader:
-        async for value in read_to_end(reader, topic_name):
-            yield value

@@ -8,7 +8,7 @@ from ragmeter.models.dead_letter import DeadLetter
 from ragmeter.settings import Settings
 from ragmeter.store.database import open_database
 from ragmeter.store.tombstones import Tombstones, load_tombstones
-from ragmeter.streams.cluster import open_reader, read_to_end
+from ragmeter.streams.cluster import check_access, open_reader, read_to_end
 from ragmeter.streams.publisher import Publisher
 from ragmeter.streams.topics import DEAD_LETTERS, EVALUATIONS, INTERACTIONS, TOPICS
 
@@ -24,6 +24,7 @@ async def visit_waiting(
 
     Every consumer of that topic gets it, and those that had handled it know it by its id.
     """
+    await check_access(settings)
     with closing(open_database(settings)) as database, database.read() as connection:
         erased = load_tombstones(connection)
     async with open_reader(settings, _GROUP) as reader, Publisher(settings) as publisher:
