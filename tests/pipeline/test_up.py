@@ -106,6 +106,14 @@ def test_a_taken_port_is_named_before_anything_starts(settings, cli):
     assert not (settings.home / "logs").exists()
 
 
+def test_a_cluster_that_does_not_answer_is_named_and_not_waited_for(settings, cli, monkeypatch):
+    settings.kafka.address = f"127.0.0.1:{settings.ports.kafka}"
+    export(settings, monkeypatch)
+    outcome = cli("up")
+    assert outcome.exit_code == 1
+    assert f"Kafka at {settings.kafka.address} failed" in outcome.stderr
+
+
 def test_without_java_it_says_what_to_install(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("JAVA_HOME", raising=False)

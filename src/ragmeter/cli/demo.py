@@ -1,5 +1,4 @@
 import signal
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -66,6 +65,4 @@ def _play(keep: bool) -> None:
             flush=True,
         )
         with suppress(KeyboardInterrupt):
-            while True:
-                time.sleep(0.5)
-                supervisor.restart_the_dead()
+            supervisor.keep_running()

@@ -1,5 +1,3 @@
-import time
-
 from ragmeter.cli.output import say
 from ragmeter.local.pipeline import addresses, running_pipeline
 from ragmeter.settings import load_settings
@@ -11,8 +9,6 @@ def command() -> None:
     try:
         with running_pipeline(settings, say) as supervisor:
             print(f"ragmeter is up. Ctrl-C stops it.\n\n{addresses(settings)}", flush=True)
-            while True:
-                time.sleep(0.5)
-                supervisor.restart_the_dead()
+            supervisor.keep_running()
     except KeyboardInterrupt:
         say("Stopped.")

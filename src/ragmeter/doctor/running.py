@@ -1,10 +1,8 @@
 """Kafka and the services."""
 
 import asyncio
-import socket
 import ssl
 from collections.abc import Iterator
-from http.client import HTTPException
 from urllib.parse import urlsplit
 
 import httpx
@@ -16,7 +14,7 @@ from ragmeter.local.kafka import find_java
 from ragmeter.local.services import SERVICES, is_healthy
 from ragmeter.models.evaluation import Tier
 from ragmeter.models.finding import Finding
-from ragmeter.serving.access import is_loopback
+from ragmeter.serving.access import is_listening, is_loopback
 from ragmeter.serving.evaluator_client import EvaluatorClient
 from ragmeter.serving.rpc import is_serving
 from ragmeter.settings import LOOPBACK, Settings
@@ -32,7 +30,7 @@ def check_java(settings: Settings) -> Iterator[Finding]:
 
 def check_kafka(settings: Settings) -> Iterator[Finding]:
     address = settings.kafka_address
-    if not settings.kafka.address and not _is_taken(LOOPBACK, settings.ports.kafka):
+    if not settings.kafka.address and not is_listening(LOOPBACK, settings.ports.kafka):
         report = error if _taken_ports(settings) else warning
         yield report("kafka", "the local broker is not running: `ragmeter up` starts it", address)
         return
@@ -69,7 +67,7 @@ def check_services(settings: Settings) -> Iterator[Finding]:
             log = settings.home / "logs" / f"{name}.log"
             advice = f"see {log}" if log.exists() else f"start it with `ragmeter serve {name}`"
             yield error("service", f"nothing listens on {address}: {advice}", name)
-        elif _is_healthy(settings, name):
+        elif is_healthy(settings, name):
             yield ok("service", address, name)
         else:
             yield _not_healthy(name, address)
@@ -82,22 +80,7 @@ def _port(settings: Settings, name: str) -> int:
 def _taken_ports(settings: Settings) -> set[str]:
     """The services whose port something listens on."""
     host = settings.own_address(0).rpartition(":")[0].strip("[]")
-    return {name for name in SERVICES if _is_taken(host, _port(settings, name))}
-
-
-def _is_taken(host: str, port: int) -> bool:
-    try:
-        socket.create_connection((host, port), _TIMEOUT_SECONDS).close()
-    except OSError:
-        return False
-    return True
-
-
-def _is_healthy(settings: Settings, name: str) -> bool:
-    try:
-        return is_healthy(settings, name)
-    except HTTPException:  # The program on that port does not speak HTTP.
-        return False
+    return {name for name in SERVICES if is_listening(host, _port(settings, name))}
 
 
 def _not_healthy(name: str, address: str) -> Finding:

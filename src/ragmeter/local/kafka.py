@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from ragmeter.errors import Unavailable
 from ragmeter.local.jars import kafka_jars
 from ragmeter.local.supervisor import Program
+from ragmeter.serving.access import is_listening
 from ragmeter.settings import LOOPBACK, Settings
 
 _OLDEST_JAVA = 17
@@ -59,7 +59,7 @@ def kafka_program(settings: Settings, overrides: Mapping[str, object] = {}) -> P
         "kafka",
         [*java, "kafka.Kafka", properties],
         addresses=[(LOOPBACK, ports.kafka), (LOOPBACK, ports.kafka_controller)],
-        is_healthy=lambda: _answers(ports.kafka),
+        is_healthy=lambda: is_listening(LOOPBACK, ports.kafka),
         folder=folder,
     )
 
@@ -86,11 +86,3 @@ def _properties(settings: Settings) -> dict[str, object]:
         "broker.session.timeout.ms": 4000,
         "broker.heartbeat.interval.ms": 1000,
     }
-
-
-def _answers(port: int) -> bool:
-    try:
-        socket.create_connection((LOOPBACK, port), timeout=1).close()
-    except OSError:
-        return False
-    return True

@@ -1,5 +1,6 @@
 """Kafka and every service, as `ragmeter up` and the demo run them."""
 
+import asyncio
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +13,7 @@ from ragmeter.local.services import SERVICES, service_program
 from ragmeter.local.supervisor import Supervisor, check_ports
 from ragmeter.settings import Settings, as_environment
 from ragmeter.store.database import open_database
+from ragmeter.streams.cluster import check_access
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -29,6 +31,8 @@ def running_pipeline(settings: Settings, report: Callable[[str], None]) -> Itera
                 parent.start(kafka_program(settings))
             else:
                 report(f"Using the Kafka at {settings.kafka.address}.")
+                # The services would wait for it for ever.
+                asyncio.run(check_access(settings))
             report("Starting the services. The first start fetches 1.5 GB of models.")
             parent.start(*services)
             parent.wait_until_healthy()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from http.client import HTTPException
 from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
 from ragmeter.local.supervisor import Program
@@ -53,7 +54,7 @@ def is_healthy(settings: Settings, name: str) -> bool:
         return is_serving(settings, settings.own_address(port))
     try:
         read_own(settings, port, "/healthz")
-    except OSError:
+    except (OSError, HTTPException):  # Another program may have the port.
         return False
     return True
 

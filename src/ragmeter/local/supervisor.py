@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from ragmeter.errors import Unavailable
 from ragmeter.serving.access import listen
 
 _STOP_SECONDS = 15
+_REMINDER_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 30
 _LARGEST_LOG_BYTES = 20 << 20
 _PR_SET_PDEATHSIG = 1
@@ -81,12 +82,21 @@ class Supervisor:
 
     def wait_until_healthy(self, *names: str) -> None:
         """Waits for those named, or for all. Raises Unavailable if any program ends."""
+        reminded = time.monotonic()
         for name in names or self._children:
             while not self._children[name].program.is_healthy():
                 for other, child in self._children.items():
                     if child.process.poll() is not None:
                         raise Unavailable(f"{other} did not start.\n{self.last_words(other)}")
+                if time.monotonic() - reminded > _REMINDER_SECONDS:
+                    self._report(f"Still waiting for {name} (see {self.log_file(name)}).")
+                    reminded = time.monotonic()
                 time.sleep(0.25)
+
+    def keep_running(self) -> NoReturn:
+        while True:
+            time.sleep(0.5)
+            self.restart_the_dead()
 
     def restart_the_dead(self) -> None:
         now = time.monotonic()

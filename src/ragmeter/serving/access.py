@@ -48,3 +48,11 @@ def listen(host: str, port: int) -> socket.socket:
             f"cannot listen on port {port} of {host}: {cause}. Stop the program that has it, "
             "or choose another port under [ports] in ragmeter.toml"
         ) from None
+
+
+def is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=5).close()
+    except OSError:
+        return False
+    return True
