@@ -29,3 +29,11 @@ def test_rows_without_ids_keep_theirs_when_a_file_is_sent_again(logger, cli, tmp
 
     write_jsonl(tmp_path / "twice.jsonl", [{"id": "a", "question": "Why?"}] * 2)
     assert "repeat an earlier id: 1" in cli("send", tmp_path / "twice.jsonl").stderr
+
+
+def test_a_misspelt_column_is_found_before_any_row_is_sent(cli, tmp_path):
+    write_jsonl(tmp_path / "log.jsonl", [{"question": "Why?", "customer": "ana"}] * 300)
+    # No logger runs, so an attempt to send would fail in another way.
+    outcome = cli("send", tmp_path / "log.jsonl", "--map", "user=custmer")
+    assert outcome.exit_code == 2
+    assert "no row has the column `custmer`" in outcome.stderr

@@ -1,17 +1,18 @@
 import hashlib
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ragmeter.batching import batched
 from ragmeter.cli.options import EncodingOption, FormatOption, MapOption
 from ragmeter.cli.output import BadRows, Format, progress, say, write_jsonl
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.formats import BadRow
-from ragmeter.formats.reader import numbered_records
+from ragmeter.formats.reader import numbered_records, read_rows
 from ragmeter.models.interaction import Interaction, Traffic
 from ragmeter.sdk.transport import Receipt, Transport
 from ragmeter.settings import load_settings
@@ -37,9 +38,12 @@ def command(
         settings.logger_url, token.get_secret_value() if token else None, settings.access.ca_file
     )
     as_fields = _preparer(file, backfill)
+    if mapping and file.is_file():
+        # A misspelt column shows only at the end of the file, and a sent row cannot be recalled.
+        deque(progress(read_rows(file, encoding, mapping), "Checking"), maxlen=0)
     rows = progress(numbered_records(file, Interaction, bad_rows, encoding, mapping), "Sending")
     sent, keys = 0, set()
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+    for batch in batched(rows, _ROWS_AT_ONCE):
         receipt = _deliver(transport, [as_fields(*row) for row in batch], sent)
         refused = dict(receipt.refusals)
         for position, (number, interaction) in enumerate(batch):
