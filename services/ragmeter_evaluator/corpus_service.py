@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from typing import Any
 
 import grpc
 from filelock import FileLock, Timeout
 
+from ragmeter.batching import batched
 from ragmeter.models.interaction import Context
 from ragmeter.models.wire import from_message, message_fields, to_message
 from ragmeter.proto import corpus_pb2, corpus_pb2_grpc, replay_pb2
@@ -83,7 +83,7 @@ class _CorpusService(corpus_pb2_grpc.CorpusServiceServicer):
     ) -> Iterator[corpus_pb2.ListChunksResponse]:
         with _statuses(context):
             chunks = self._corpus.chunks(request.tenant or None)
-            while page := [to_message(chunk, replay_pb2.Chunk) for chunk in islice(chunks, _PAGE)]:
+            for page in batched((to_message(each, replay_pb2.Chunk) for each in chunks), _PAGE):
                 yield corpus_pb2.ListChunksResponse(chunks=page)
 
     def GetVersion(

@@ -12,9 +12,8 @@ from pydantic import TypeAdapter
 
 from ragmeter.drift.records import Alarm, Summary
 from ragmeter.metrics import catalogue
-from ragmeter.metrics.catalogue import Metric
+from ragmeter.metrics.catalogue import Metric, all_metrics
 from ragmeter.metrics.counts import SEPARATOR, Counts, Histogram
-from ragmeter.metrics.reference import all_metrics
 from ragmeter.store import monitoring
 from ragmeter.store.database import Database
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 
+from ragmeter.batching import batched
 from ragmeter.experiments.extras import Extras
 from ragmeter.inference import shared_models
 from ragmeter.models.evaluation import Evaluation, Tier
@@ -53,8 +53,7 @@ class Evaluator:
         metrics: Collection[str] | None = None,
     ) -> Iterator[Evaluation]:
         """`evaluate` for any number of interactions, a few at a time."""
-        remaining = iter(interactions)
-        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        for batch in batched(interactions, _ROWS_AT_ONCE):
             yield from self.evaluate(batch, tier, metrics)
 
 

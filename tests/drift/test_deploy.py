@@ -4,7 +4,7 @@ import subprocess
 import httpx
 import pytest
 
-from ragmeter.metrics.reference import all_metrics
+from ragmeter.metrics.catalogue import all_metrics
 from tests.drift.alerting import DEPLOY, alertmanager, read_yaml
 from tests.support import require_program, wait_for
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ragmeter.cli.options import FormatOption
+from ragmeter.cli.options import FormatOption, between_commas
 from ragmeter.cli.output import Format
 from ragmeter.cli.reporting import RENDERERS, check_report_paths, show, write_reports
 from ragmeter.experiments.comparison import compare_runs
@@ -42,8 +42,7 @@ def command(
     check_report_paths(reports or [], [*RENDERERS, ".xml"])
     settings = load_settings().run
     if metrics:
-        declared = [name.strip() for names in metrics for name in names.split(",")]
-        settings = settings.model_copy(update={"gate_metrics": declared})
+        settings = settings.model_copy(update={"gate_metrics": between_commas(metrics)})
     comparison = compare_runs(read_run(baseline), read_run(candidate), settings)
     report = comparison_report(comparison)
     write_reports(report, reports or [], {**RENDERERS, ".xml": lambda _: to_junit(comparison)})

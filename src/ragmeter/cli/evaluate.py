@@ -8,7 +8,13 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from ragmeter.cli.evaluation_tables import Tally
-from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
+from ragmeter.cli.options import (
+    EncodingOption,
+    FormatOption,
+    MapOption,
+    OutputOption,
+    between_commas,
+)
 from ragmeter.cli.output import BadRows, Format, progress, say
 from ragmeter.errors import BadInput
 from ragmeter.evaluator import open_evaluator
@@ -43,7 +49,7 @@ def command(
     """Score a file of interactions as the live evaluator would, with no broker."""
     _check_targets(file, output, report)
     settings, bad_rows, tally = load_settings(), BadRows(), Tally()
-    wanted = metrics and [name.strip() for part in metrics for name in part.split(",")]
+    wanted = between_commas(metrics) if metrics else None
     rows = _with_ids(numbered_records(file, Interaction, bad_rows, encoding, mapping))
     with ExitStack() as stack:
         sinks: list[TextIO] = [sys.stdout] if output_format is Format.JSONL else []
@@ -53,7 +59,7 @@ def command(
         redacted = map(open_redactor(settings).interaction, rows)
 
         def evaluations() -> Iterator[Evaluation]:
-            for evaluation in progress(evaluator.stream(redacted, tier, wanted or None), "Scoring"):
+            for evaluation in progress(evaluator.stream(redacted, tier, wanted), "Scoring"):
                 tally.add(evaluation)
                 for sink in sinks:
                     sink.write(json_line(_as_json(evaluation)))

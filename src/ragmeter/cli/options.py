@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -23,3 +24,8 @@ MapOption = Annotated[
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", dir_okay=False, help="Write the rows to this file.")
 ]
+
+
+def between_commas(values: Sequence[str]) -> list[str]:
+    """The names in an option that may both be repeated and hold a list."""
+    return [name.strip() for value in values for name in value.split(",")]

@@ -6,7 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
+from ragmeter.cli.options import (
+    EncodingOption,
+    FormatOption,
+    MapOption,
+    OutputOption,
+    between_commas,
+)
 from ragmeter.cli.output import Format, progress, say
 from ragmeter.cli.reporting import check_report_paths, show, write_reports
 from ragmeter.cli.targets import (
@@ -99,7 +105,7 @@ def command(
 
 
 def _metrics(listed: Sequence[str]) -> list[Metric]:
-    names = [name.strip() for part in listed for name in part.split(",")]
+    names = between_commas(listed)
     if unknown := set(names) - set(Metric):
         raise BadInput(f"unknown metric {min(unknown)}: choose from {', '.join(Metric)}")
     return list(map(Metric, names))

@@ -7,7 +7,7 @@ from ragmeter.drift.mix import Mix
 from ragmeter.drift.panel import Change, Panel, Rules
 from ragmeter.drift.records import Alarm, Summary
 from ragmeter.drift.series import Series
-from ragmeter.drift.signals import WHOLE_APP, Observation, Signal
+from ragmeter.drift.signals import Observation, Signal, type_name
 from ragmeter.models.evaluation import QuestionType, Tier
 
 OTHER = "other"
@@ -60,8 +60,7 @@ class Detectors:
         return Summary(series, dict(self.traffic), *self.mix.split(self._faithfulness()))
 
     def _known_type(self, name: str, rules: Rules) -> str:
-        # A caller's own type must not pass for the whole app.
-        name = f"{name}_" if name == WHOLE_APP else name or OTHER
+        name = type_name(name) or OTHER
         if name in self.traffic or name in _BUILT_IN:
             return name
         return bounded(name, self.traffic.keys() - _BUILT_IN, rules.settings.max_custom_types)

@@ -77,6 +77,11 @@ def observe(evaluation: Evaluation, time: float) -> Observation:
     )
 
 
+def type_name(question_type: str) -> str:
+    """A caller's own type must not pass for the whole app."""
+    return f"{question_type}_" if question_type == WHOLE_APP else question_type
+
+
 def traffic_of(evaluation: Evaluation) -> Traffic:
     return evaluation.interaction.traffic if evaluation.interaction else Traffic.LIVE
 

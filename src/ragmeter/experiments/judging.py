@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ragmeter.batching import batched
 from ragmeter.errors import RagmeterError
 from ragmeter.experiments.checks import applies
 from ragmeter.inference import Models
@@ -61,8 +62,7 @@ class Judging:
             for evaluation in evaluations
             if evaluation.interaction and self._is_drawn(evaluation.interaction)
         ]
-        for start in range(0, len(drawn), _EVALUATIONS_A_BATCH):
-            batch = drawn[start : start + _EVALUATIONS_A_BATCH]
+        for batch in batched(drawn, _EVALUATIONS_A_BATCH):
             results = self._results({task.key: task for _, tasks in batch for task in tasks})
             for evaluation, tasks in batch:
                 if tasks:

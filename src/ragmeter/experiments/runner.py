@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput
 from ragmeter.experiments.replies import Attempt
 from ragmeter.experiments.rows import (
@@ -110,8 +111,7 @@ def resumable(
 def scored_rows(rows: Sequence[RunRow], evaluate: Evaluate) -> Iterator[RunRow]:
     """The finished form of each row that has a reply to score."""
     waiting = [(row, row.unscored) for row in rows if row.unscored]
-    for start in range(0, len(waiting), _ANSWERS_A_BATCH):
-        batch = waiting[start : start + _ANSWERS_A_BATCH]
+    for batch in batched(waiting, _ANSWERS_A_BATCH):
         evaluations = evaluate([interaction for _, interaction in batch])
         for (row, _), evaluation in zip(batch, evaluations, strict=True):
             yield _with_scores(row, evaluation)

@@ -17,6 +17,7 @@ from typing import Any, Protocol
 import httpx
 import orjson
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput
 from ragmeter.experiments.replies import (
     Attempt,
@@ -69,14 +70,13 @@ class CorpusSystem:
         self._mode = mode
 
     def attempts(self, samples: Sequence[Sample]) -> Attempts:
-        for start in range(0, len(samples), _QUERIES_A_BATCH):
-            batch = samples[start : start + _QUERIES_A_BATCH]
+        for number, batch in enumerate(batched(samples, _QUERIES_A_BATCH)):
             questions = [asked(sample) for sample in batch]
             queries = [
                 Query(standalone_question(each), each.tenant, each.scope, mode=self._mode)
                 for each in questions
             ]
-            if not start:  # Loading the embedder and the index is no query's latency.
+            if not number:  # Loading the embedder and the index is no query's latency.
                 self._corpus.search(queries[:1], 1)
             started = time.perf_counter()
             results = [self._hits(found) for found in self._corpus.explore(queries, self._depth)]

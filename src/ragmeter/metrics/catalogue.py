@@ -249,3 +249,12 @@ CANARY_SAMPLES = Metric(
 CANARY_UP = Metric(
     "ragmeter_canary_up", "gauge", "1 if the latest replay ran, and 0 if it failed.", ("dataset",)
 )
+
+
+def all_metrics() -> list[Metric]:
+    declared = [
+        each
+        for value in globals().values()
+        for each in (value.values() if isinstance(value, dict) else [value])
+    ]
+    return [each for each in declared if isinstance(each, Metric)]

@@ -1,7 +1,6 @@
 """Writes the metrics reference: `python -m ragmeter.metrics.reference > docs/metrics.md`."""
 
-from ragmeter.metrics import catalogue
-from ragmeter.metrics.catalogue import Metric
+from ragmeter.metrics.catalogue import all_metrics
 
 _INTRODUCTION = """\
 # Metrics
@@ -24,15 +23,6 @@ the canary. [Alerts](alerts.md) has the signals, the rules and the Prometheus se
 | Metric | Type | Labels | Meaning |
 |---|---|---|---|
 """
-
-
-def all_metrics() -> list[Metric]:
-    declared = [
-        each
-        for value in vars(catalogue).values()
-        for each in (value.values() if isinstance(value, dict) else [value])
-    ]
-    return [each for each in declared if isinstance(each, Metric)]
 
 
 def reference() -> str:

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 from sqlalchemy import Connection, create_engine
 
+from ragmeter.batching import batched
 from ragmeter.drift.history import detect_drift
 from ragmeter.drift.signals import Signal
 from ragmeter.formats.writers import replacing
@@ -112,8 +112,7 @@ class _Rows:
         self.are_timed = True
 
     def store(self, evaluations: Iterable[Evaluation]) -> Iterator[Evaluation]:
-        remaining = iter(evaluations)
-        while batch := list(islice(remaining, _BATCH)):
+        for batch in batched(evaluations, _BATCH):
             first_row = self.per_app.total() + 1
             self.per_app.update(each.app for each in batch)
             self.are_timed &= all(each.time for each in batch)

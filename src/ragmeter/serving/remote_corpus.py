@@ -6,6 +6,7 @@ from itertools import islice
 
 import grpc
 
+from ragmeter.batching import batched
 from ragmeter.errors import RagmeterError
 from ragmeter.models.finding import Finding, Severity
 from ragmeter.models.replay import Chunk
@@ -48,9 +49,9 @@ class RemoteCorpus(Corpus):
 
     def explore(self, queries: Sequence[Query], limit: int) -> list[Found]:
         found: list[Found] = []
-        for at in range(0, len(queries), _BATCH):
+        for batch in batched(queries, _BATCH):
             request = corpus_pb2.ExploreRequest(limit=limit)
-            for query in queries[at : at + _BATCH]:
+            for query in batch:
                 request.queries.add(
                     text=query.text,
                     tenant=query.tenant,
@@ -65,8 +66,8 @@ class RemoteCorpus(Corpus):
 
     def trace(self, served: Sequence[Served]) -> list[list[Origin]]:
         traced: list[list[Origin]] = []
-        for at in range(0, len(served), _BATCH):
-            batch, request = served[at : at + _BATCH], corpus_pb2.TraceRequest()
+        for batch in batched(served, _BATCH):
+            request = corpus_pb2.TraceRequest()
             for each in batch:
                 contexts = [to_message(one, interaction_pb2.Context) for one in each.contexts]
                 request.served.add(contexts=contexts, tenant=each.tenant, scope=each.scope)

@@ -2,15 +2,16 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from sqlalchemy import Connection, Table, select
 
-from ragmeter.drift.signals import WHOLE_APP, badness, weight_of
+from ragmeter.batching import batched
+from ragmeter.drift.signals import badness, type_name, weight_of
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.models.interaction import ContextKind, Feedback, Interaction
 from ragmeter.settings.retention import RetentionSettings
@@ -30,8 +31,6 @@ from ragmeter.store.evaluation_tables import (
     usage,
 )
 from ragmeter.store.tombstones import Erasure, load_tombstones
-
-T = TypeVar("T")
 
 # What a row takes in the tables and indexes, beside its body.
 _ROW_BYTES = 350
@@ -163,7 +162,7 @@ def erase(connection: Connection, erasure: Erasure) -> dict[str, int]:
     rows = connection.execute(_DELETABLE.where(*theirs(evaluations))).all()
     return {
         "evaluations": len(rows),
-        "feedback": sum(_delete(connection, chunk) for chunk in _chunks(rows)),
+        "feedback": sum(_delete(connection, chunk) for chunk in batched(rows, _CHUNK)),
         "labels": connection.execute(labels.delete().where(*theirs(labels))).rowcount,
     }
 
@@ -183,13 +182,12 @@ def _columns(evaluation: Evaluation, key: int, body_size: int, now: float) -> di
         if context.document_id and context.kind is ContextKind.RETRIEVED
     )
     listed = orjson.dumps(list(documents)[:_DOCUMENTS_INDEXED]).decode()
-    bad, named = badness(evaluation), evaluation.question_type
+    bad = badness(evaluation)
     return {
         "key": key,
         "app": evaluation.app,
         "tier": evaluation.tier.value,
-        # As the monitor names it: a caller's own type must not pass for the whole app.
-        "question_type": f"{named}_" if named == WHOLE_APP else named,
+        "question_type": type_name(evaluation.question_type),
         # A sender whose clock runs ahead must not hide its answers in the future.
         "time": min(max(asked.timestamp(), 0), now) if asked else now,
         "stored": now,
@@ -212,14 +210,10 @@ def _on_disk(size: int) -> int:
     return max(size, _PAGE_BYTES // max(_PAGE_BYTES // (size + 20), 1))
 
 
-def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
-
-
 def _dropped_among(connection: Connection, keys: Sequence[int]) -> set[int]:
     return {
         key
-        for chunk in _chunks(keys)
+        for chunk in batched(keys, _CHUNK)
         for key in connection.scalars(select(dropped.c.key).where(dropped.c.key.in_(chunk)))
     }
 
@@ -260,7 +254,7 @@ def _delete(connection: Connection, rows: Sequence[AnyRow]) -> int:
 def _forget_keys(connection: Connection, keys: Sequence[int]) -> int:
     """Bars the keys from coming back, and counts the feedback that it deletes."""
     now, deleted = int(time.time()), 0
-    for chunk in _chunks(keys):
+    for chunk in batched(keys, _CHUNK):
         rows = [{"key": key, "dropped": now} for key in chunk]
         connection.execute(insert_ignoring(connection, dropped), rows)
         deleted += connection.execute(feedback.delete().where(feedback.c.key.in_(chunk))).rowcount
