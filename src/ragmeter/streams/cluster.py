@@ -163,10 +163,9 @@ async def read_to_end(reader: AIOKafkaConsumer, topic_name: str) -> AsyncIterato
         while not reader.assignment():
             await asyncio.sleep(0.01)
     partitions = sorted(reader.assignment())
-    starts, ends = await reader.beginning_offsets(partitions), await reader.end_offsets(partitions)
+    ends = await reader.end_offsets(partitions)
     for partition in partitions:
-        # A commit may point at records that have expired since.
-        while max(await reader.position(partition), starts[partition]) < ends[partition]:
+        while await reader.position(partition) < ends[partition]:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 record = await reader.getone(partition)
             yield record.value or b""
