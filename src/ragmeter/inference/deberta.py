@@ -51,7 +51,8 @@ class DebertaGraph(BertGraph):
         far = np.log(np.maximum(abs(distance), near) / near) / np.log((self.longest - 1) / near)
         far = np.sign(distance) * (np.ceil(far * (near - 1)).astype(int) + near)
         bucket = np.where(abs(distance) <= near, distance, far)
-        return table.take(np.clip(bucket + buckets, 0, 2 * buckets - 1), axis=0)
+        rows: Floats = table.take(np.clip(bucket + buckets, 0, 2 * buckets - 1), axis=0)
+        return rows
 
     def projected(self, name: str) -> Floats:
         table = self.distances @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]

@@ -83,7 +83,8 @@ def _best_step(seen: Channels, weight: Array) -> Array:
         weight_step = np.abs(weight * step).max(1) / _LARGEST_WEIGHT
         return float(power @ step**2 + (weight_step**2).mean() * (seen.variance / step**2).sum())
 
-    return min((np.maximum(span, np.median(span) * floor) / _STEPS for floor in _FLOORS), key=noise)
+    steps: list[Array] = [np.maximum(span, np.median(span) * floor) / _STEPS for floor in _FLOORS]
+    return min(steps, key=noise)
 
 
 def _scaled_by_token(x: Node, weight: Array, bias: Array, seen: Channels) -> Node:

@@ -50,7 +50,7 @@ def _plain(text: str) -> str:
 
 
 def _prose(text: str, offset: int, limit: int) -> list[Segment]:
-    segments = []
+    segments: list[Segment] = []
     section = lead_in = ""
     for start, end in split_bounded(text, offset, limit):
         marker = _MARKER.match(text, start, end)
