@@ -11,12 +11,12 @@ import pytest
 from sqlalchemy import select
 
 from ragmeter.erasure.stored import erase
-from ragmeter.models.interaction import Feedback
+from ragmeter.models.interaction import Feedback, Interaction
 from ragmeter.privacy import open_redactor, require_same_key
 from ragmeter.store import database as database_module
 from ragmeter.store import evaluations, releases, samples
 from ragmeter.store.database import agreements, metadata, open_database, sqlite_file, upsert
-from ragmeter.store.tombstones import Erasure
+from ragmeter.store.tombstones import Erasure, without_erased
 from ragmeter.streams.cluster import ensure_topics
 from tests.support import export
 from tests.support.evaluations import ago
@@ -68,6 +68,21 @@ def sqlite(settings):
     with closing(open_database(settings)) as database:
         fill(settings, database)
         yield database
+
+
+def test_a_comment_goes_with_its_interaction_that_still_waited_to_be_scored(database):
+    waiting = [Interaction(id=name, user=name, question="Why?", time=ago(5)) for name in PEOPLE]
+    comments = [
+        Feedback(interaction_id=name, kind="handoff", comment=f"secret of {name}")
+        for name in PEOPLE
+    ]
+    with database.write() as connection:
+        evaluations.add_feedback(connection, comments)
+    erase(database, Erasure(user="ana"))
+    assert without_erased(database, waiting) == waiting[1:]
+    with database.write() as connection:
+        evaluations.add_feedback(connection, comments)
+    assert remaining(database) == ["bo", "cy"]
 
 
 def test_a_dry_run_changes_nothing_and_counts_what_the_erasure_takes(cli, settings, filled):

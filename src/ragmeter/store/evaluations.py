@@ -30,7 +30,7 @@ from ragmeter.store.evaluation_tables import (
     unpack,
     usage,
 )
-from ragmeter.store.tombstones import Erasure, load_tombstones
+from ragmeter.store.tombstones import Erasure, bar_keys, load_tombstones
 
 # What a row takes in the tables and indexes, beside its body.
 _ROW_BYTES = 350
@@ -62,7 +62,7 @@ def insert_new(connection: Connection, offered: Sequence[Evaluation]) -> list[Ev
         del fresh[key]
     tombstones = load_tombstones(connection)
     erased = [key for key, each in fresh.items() if tombstones.cover(*_provenance(each))]
-    _forget_keys(connection, erased)
+    bar_keys(connection, erased)
     for key in erased:
         del fresh[key]
     if not fresh:
@@ -248,14 +248,4 @@ def _delete(connection: Connection, rows: Sequence[AnyRow]) -> int:
     for table in (evaluations, bodies):
         connection.execute(table.delete().where(table.c.serial.in_(serials)))
     _add_usage(connection, [(row.tier, -row.size) for row in rows])
-    return _forget_keys(connection, [row.key for row in rows])
-
-
-def _forget_keys(connection: Connection, keys: Sequence[int]) -> int:
-    """Bars the keys from coming back, and counts the feedback that it deletes."""
-    now, deleted = int(time.time()), 0
-    for chunk in batched(keys, _CHUNK):
-        rows = [{"key": key, "dropped": now} for key in chunk]
-        connection.execute(insert_ignoring(connection, dropped), rows)
-        deleted += connection.execute(feedback.delete().where(feedback.c.key.in_(chunk))).rowcount
-    return deleted
+    return bar_keys(connection, [row.key for row in rows])

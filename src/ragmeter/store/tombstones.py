@@ -6,8 +6,12 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Column, Connection, Integer, Table, Text, select
 
+from ragmeter.batching import batched
 from ragmeter.models.interaction import Interaction
-from ragmeter.store.database import Database, UtcTime, metadata
+from ragmeter.store.database import Database, UtcTime, insert_ignoring, metadata
+from ragmeter.store.evaluation_tables import dropped, feedback, key_of
+
+_KEYS_PER_QUERY = 1000
 
 tombstones = Table(
     "tombstones",
@@ -62,6 +66,26 @@ def load_tombstones(connection: Connection) -> Tombstones:
 
 
 def without_erased(database: Database, interactions: Sequence[Interaction]) -> list[Interaction]:
+    """Also deletes the feedback on the erased ones, which names no user and was stored at once."""
     with database.read() as connection:
         erased = load_tombstones(connection)
-    return [each for each in interactions if not erased.cover(each.user, each.tenant, each.time)]
+    kept, gone = [], []
+    for each in interactions:
+        if erased.cover(each.user, each.tenant, each.time):
+            gone.append(key_of(each.app, each.id))
+        else:
+            kept.append(each)
+    if gone:
+        with database.write() as connection:
+            bar_keys(connection, gone)
+    return kept
+
+
+def bar_keys(connection: Connection, keys: Sequence[int]) -> int:
+    """Bars these evaluations and their feedback from coming back. Counts the feedback deleted."""
+    now, deleted = int(datetime.now(UTC).timestamp()), 0
+    for chunk in batched(keys, _KEYS_PER_QUERY):
+        rows = [{"key": key, "dropped": now} for key in chunk]
+        connection.execute(insert_ignoring(connection, dropped), rows)
+        deleted += connection.execute(feedback.delete().where(feedback.c.key.in_(chunk))).rowcount
+    return deleted
