@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry
 from ragmeter.experiments.extras import Extras
 from ragmeter.models.evaluation import Tier
 from ragmeter.models.sample import Sample
+from ragmeter.settings.experiments import ChecksSettings
 from ragmeter.store.database import open_database
 from ragmeter.store.releases import create_release
 from ragmeter.store.samples import insert_samples
@@ -86,3 +87,12 @@ def test_a_live_question_is_scored_against_its_approved_sample(
     Extras(settings, models).apply([evaluation], Tier.FULL)
     assert evaluation.matched_sample == ("refunds" if matches else None)
     assert (evaluation.scores.get("answer_correctness", 0) > 0.9) == matches
+
+
+def test_a_database_that_a_newer_version_has_migrated_does_not_stop_the_scoring(settings, models):
+    with open_database(settings).write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    settings.checks = ChecksSettings(phrases={"polite": {"required": ["please"]}})
+    evaluation = evaluation_of(question="Why?", answer="Please wait.")
+    Extras(settings, models).apply([evaluation], Tier.FULL)
+    assert (evaluation.checks, evaluation.matched_sample) == ({"polite": True}, None)

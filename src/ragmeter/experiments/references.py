@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 
-from ragmeter.errors import Unavailable
+from ragmeter.errors import RagmeterError
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Evaluation, Metric, Tier
 from ragmeter.models.interaction import Interaction, Traffic
@@ -58,8 +58,8 @@ class References:
     def _current(self) -> dict[Hashable, Sample]:
         with self._lock:
             if time.monotonic() - self._loaded > _RELOAD_SECONDS:
-                # While the database is down, answers are still scored, with the samples last seen.
-                with suppress(Unavailable):
+                # With the database down or upgraded, answers are scored with the samples last seen.
+                with suppress(RagmeterError):
                     self._samples = _by_question(_approved(self._settings))
                 self._loaded = time.monotonic()
             return self._samples
