@@ -9,7 +9,7 @@ from sqlalchemy import inspect
 
 from ragmeter.privacy import open_redactor, require_same_key
 from ragmeter.settings import load_settings
-from ragmeter.store.database import connect, open_database, sqlite_file
+from ragmeter.store.database import connect, open_database
 from ragmeter.store.evaluations import insert_new
 from tests.support import free_port
 from tests.support.samples import asked, write_rows
@@ -130,7 +130,7 @@ def test_the_key_must_be_the_one_that_the_data_was_redacted_with(doctor, setting
 
 def test_a_damaged_database_is_named(doctor, settings):
     settings.make_home()
-    sqlite_file(settings).write_text("no database " * 100)
+    settings.sqlite_file.write_text("no database " * 100)
     assert "not a database" in said(doctor(), "error", "database")[0]
 
 

@@ -15,7 +15,7 @@ from ragmeter.models.interaction import Feedback, Interaction
 from ragmeter.privacy import open_redactor, require_same_key
 from ragmeter.store import database as database_module
 from ragmeter.store import evaluations, releases, samples
-from ragmeter.store.database import agreements, metadata, open_database, sqlite_file, upsert
+from ragmeter.store.database import agreements, metadata, open_database, upsert
 from ragmeter.store.tombstones import Erasure, without_erased
 from ragmeter.streams.cluster import ensure_topics
 from tests.support import export
@@ -180,7 +180,7 @@ def test_a_reader_that_holds_the_log_is_reported_and_a_second_run_finishes(
     cli, settings, sqlite, monkeypatch
 ):
     monkeypatch.setattr(database_module, "_BUSY_SECONDS", 0.1)
-    with closing(sqlite3.connect(sqlite_file(settings))) as reader:
+    with closing(sqlite3.connect(settings.sqlite_file)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM samples").fetchall()
         outcome = cli("forget", "--user", "ana")

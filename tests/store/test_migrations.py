@@ -9,7 +9,7 @@ from sqlalchemy import inspect
 
 import ragmeter.store
 from ragmeter.errors import BadInput, Unavailable
-from ragmeter.store.database import agree, connect, metadata, open_database, sqlite_file
+from ragmeter.store.database import agree, connect, metadata, open_database
 from ragmeter.store.migrate import migrate, revisions
 from tests.support import free_port, make_settings
 
@@ -88,7 +88,7 @@ def test_a_newer_schema_is_refused(settings, database):
 
 def test_a_damaged_file_or_a_server_that_is_down_is_named_without_the_password(settings):
     settings.make_home()
-    sqlite_file(settings).write_text("no database " * 100)
+    settings.sqlite_file.write_text("no database " * 100)
     with pytest.raises(Unavailable, match="not a database"):
         open_database(settings)
     settings.database = SecretStr(f"postgresql://me:hunter2@127.0.0.1:{free_port()}/ragmeter")

@@ -14,7 +14,7 @@ from ragmeter.erasure.stored import erase, identify
 from ragmeter.errors import BadInput, RagmeterError, Unavailable
 from ragmeter.models.base import Label, describe
 from ragmeter.settings import Settings, load_settings
-from ragmeter.store.database import Database, has_database, open_database
+from ragmeter.store.database import Database, open_database
 
 _CENTURY_DAYS = 36_500
 
@@ -35,7 +35,7 @@ def command(
     """Erase a user's or a tenant's data, and print a receipt. Exits with 1 if nothing matches."""
     _check_ids(user, tenant)
     settings = load_settings()
-    if not has_database(settings):
+    if not settings.has_database:
         raise RagmeterError(f"nothing matched: {settings.home} has no database (see RAGMETER_HOME)")
     with closing(open_database(settings)) as database:
         erasure = identify(settings, database, user, tenant)

@@ -40,7 +40,7 @@ from ragmeter.retrieval.replay import Replayer
 from ragmeter.scoring.question_type import QuestionTyper
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, load_settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.monitoring import traffic_mix
 
 
@@ -187,7 +187,7 @@ def _live_traffic(settings: Settings, samples: Sequence[Sample]) -> dict[str, fl
     """The mix of the samples' app, or of all apps if they name none or several."""
     apps = {sample.app for sample in samples}
     with suppress(Unavailable):
-        if has_database(settings):
+        if settings.has_database:
             with closing(open_database(settings)) as database, database.read() as connection:
                 return traffic_mix(connection, apps.pop() if len(apps) == 1 else None)
     return {}

@@ -29,7 +29,7 @@ from ragmeter.sampling.meaning import Reader
 from ragmeter.sampling.topics import Topics, is_worth_counting
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, load_settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.tombstones import Tombstones, load_tombstones
 
 _BATCH = 500
@@ -101,7 +101,7 @@ def command(
 
 
 def _from_store(settings: Settings, reader: Reader) -> tuple[list[Known], Tombstones]:
-    if not has_database(settings):
+    if not settings.has_database:
         return [], Tombstones()
     with closing(open_database(settings)) as database:
         with database.read() as connection:

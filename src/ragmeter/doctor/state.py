@@ -12,15 +12,15 @@ from ragmeter.models.finding import Finding
 from ragmeter.privacy import Redactor
 from ragmeter.privacy.key import AGREEMENT, KEY_FILE, existing_redactor
 from ragmeter.settings import Settings
-from ragmeter.store.database import agreed, agreements, connect, has_database, sqlite_file
+from ragmeter.store.database import agreed, agreements, connect
 from ragmeter.store.evaluations import recent
 from ragmeter.store.migrate import is_current
 
 
 def check_state(settings: Settings) -> Iterator[Finding]:
     fingerprint, evaluations = None, []
-    if not has_database(settings):
-        yield ok("database", f"{sqlite_file(settings)} will be made at first use")
+    if not settings.has_database:
+        yield ok("database", f"{settings.sqlite_file} will be made at first use")
     else:
         with closing(connect(settings)) as database, database.read() as connection:
             url = database.engine.url

@@ -14,7 +14,7 @@ from ragmeter.models.base import Record
 from ragmeter.models.evaluation import Tier
 from ragmeter.models.interaction import Interaction
 from ragmeter.settings import Settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.evaluations import human_labels
 
 _WORDS = {"faithful": True, "unfaithful": False}
@@ -80,7 +80,7 @@ def _labelled(row: Row, number: int) -> Labelled:
 
 def console_labels(settings: Settings) -> list[Labelled]:
     labels = []
-    if has_database(settings):
+    if settings.has_database:
         with closing(open_database(settings)) as database, database.read() as connection:
             labels = human_labels(connection)
     if not labels:

@@ -67,11 +67,10 @@ class References:
 
 def _approved(settings: Settings) -> list[Sample]:
     """But for the test split, which stays unseen."""
-    from ragmeter.store.database import has_database, open_database
-
-    if not has_database(settings):
+    if not settings.has_database:
         return []
     from ragmeter.experiments.selection import TEST, split_of
+    from ragmeter.store.database import open_database
     from ragmeter.store.samples import Filters, all_samples
 
     with closing(open_database(settings)) as database, database.read() as connection:

@@ -13,7 +13,7 @@ from ragmeter.golden.files import read_sample_file
 from ragmeter.golden.qrels import read_qrels_folder
 from ragmeter.models.sample import ReviewStatus, Sample
 from ragmeter.settings import Settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.releases import LATEST, STORE, find_release, release_samples
 from ragmeter.store.samples import Filters, all_samples
 
@@ -62,7 +62,7 @@ def load_samples(
 
 
 def _load_stored(settings: Settings, name: str, everything: bool) -> Dataset | None:
-    if not has_database(settings):
+    if not settings.has_database:
         return Dataset([], STORE) if name == STORE else None
     with closing(open_database(settings)) as database, database.read() as connection:
         if name == STORE:

@@ -90,6 +90,15 @@ class Settings(BaseSettings):
         return self.home
 
     @property
+    def sqlite_file(self) -> Path:
+        return self.home / "ragmeter.db"
+
+    @property
+    def has_database(self) -> bool:
+        """Whether there is any state to read, so that a file command need not create it."""
+        return self.database is not None or self.sqlite_file.exists()
+
+    @property
     def kafka_address(self) -> str:
         return self.kafka.address or f"{LOOPBACK}:{self.ports.kafka}"
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -97,15 +96,6 @@ class Database:
             raise Unavailable(f"the database failed: {cause}") from error
 
 
-def sqlite_file(settings: Settings) -> Path:
-    return settings.home / "ragmeter.db"
-
-
-def has_database(settings: Settings) -> bool:
-    """Whether there is any state to read, so that a file command need not create it."""
-    return settings.database is not None or sqlite_file(settings).exists()
-
-
 def open_database(settings: Settings) -> Database:
     """Connects, and brings the schema up to date."""
     database = connect(settings)
@@ -126,7 +116,7 @@ def _engine(settings: Settings) -> Engine:
     # Hidden parameters keep users' text out of error messages and logs.
     if settings.database is None:
         settings.make_home()
-        url = URL.create("sqlite", database=str(sqlite_file(settings)))
+        url = URL.create("sqlite", database=str(settings.sqlite_file))
         options = {"timeout": _BUSY_SECONDS, "isolation_level": None}
         engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(engine, "connect", lambda connection, _: _prepare(connection, url))

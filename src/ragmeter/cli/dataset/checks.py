@@ -35,7 +35,7 @@ from ragmeter.models.sample import ReviewStatus, Sample
 from ragmeter.sampling.meaning import Reader
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, load_settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.monitoring import traffic_mix
 from ragmeter.store.releases import STORE
 from ragmeter.store.samples import assign_splits
@@ -105,7 +105,7 @@ def _traffic(
     if path:
         types = Counter(row.question_type for row in read_records(path, _Typed, encoding=encoding))
         return {name: count / types.total() for name, count in types.items()}
-    if not has_database(settings):
+    if not settings.has_database:
         return {}
     apps = {sample.app for sample in samples if sample.app}
     with closing(open_database(settings)) as database, database.read() as connection:

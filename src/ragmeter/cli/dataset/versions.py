@@ -23,7 +23,7 @@ from ragmeter.golden.validate import Surroundings, validate
 from ragmeter.models.finding import Severity
 from ragmeter.models.sample import ReviewStatus
 from ragmeter.settings import load_settings
-from ragmeter.store.database import has_database, open_database
+from ragmeter.store.database import open_database
 from ragmeter.store.releases import STORE, Release, create_release, list_releases
 from ragmeter.store.samples import is_erased
 from ragmeter.store.tombstones import load_tombstones
@@ -66,7 +66,7 @@ def release(
 def versions(output_format: FormatOption = Format.TABLE) -> None:
     """List the released versions."""
     settings, releases = load_settings(), []
-    if has_database(settings):
+    if settings.has_database:
         with closing(open_database(settings)) as database, database.read() as connection:
             releases = list_releases(connection)
     _print_releases(releases, output_format)
