@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
+import pytest
 
 from ragmeter.formats import write_jsonl
 from ragmeter.local.services import SERVICES, is_healthy
@@ -112,6 +113,15 @@ def test_a_cluster_that_does_not_answer_is_named_and_not_waited_for(settings, cl
     outcome = cli("up")
     assert outcome.exit_code == 1
     assert f"Kafka at {settings.kafka.address} failed" in outcome.stderr
+
+
+@pytest.mark.parametrize("command", [["up"], ["serve", "logger"]])
+def test_a_file_that_is_no_certificate_is_named_by_its_setting(cli, monkeypatch, tmp_path, command):
+    (tmp_path / "tls.crt").write_text("not PEM")
+    monkeypatch.setenv("RAGMETER_ACCESS__CERTIFICATE_FILE", str(tmp_path / "tls.crt"))
+    outcome = cli(*command)
+    assert outcome.exit_code == 2
+    assert "access.certificate_file" in outcome.stderr
 
 
 def test_without_java_it_says_what_to_install(cli, monkeypatch, tmp_path):

@@ -6,6 +6,7 @@ import typer
 
 from ragmeter.errors import BadInput
 from ragmeter.local.services import SERVICES
+from ragmeter.serving.access import require_certificates
 from ragmeter.settings import load_settings
 
 
@@ -16,4 +17,6 @@ def command(name: Annotated[str, typer.Argument(help=f"One of {', '.join(SERVICE
     logging.basicConfig(format=f"%(asctime)s %(levelname)s {name} %(name)s: %(message)s")
     for package in ("ragmeter", SERVICES[name].module.partition(".")[0]):
         logging.getLogger(package).setLevel(logging.INFO)
-    import_module(SERVICES[name].module).main(load_settings())
+    settings = load_settings()
+    require_certificates(settings)
+    import_module(SERVICES[name].module).main(settings)

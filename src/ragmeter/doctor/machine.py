@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import ssl
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from ragmeter.doctor.findings import error, ok, warning
 from ragmeter.errors import BadInput
 from ragmeter.inference.checkpoint import Checkpoint
 from ragmeter.models.finding import Finding
-from ragmeter.serving.access import is_loopback
+from ragmeter.serving.access import certificate_problems, is_loopback
 from ragmeter.serving.corpus_client import open_corpus
 from ragmeter.settings import Settings, settings_file
 
@@ -46,7 +45,7 @@ def check_home(settings: Settings) -> Iterator[Finding]:
 
 def check_access(settings: Settings) -> Iterator[Finding]:
     access, host = settings.access, settings.host
-    findings = list(_check_certificates(settings))
+    findings = [error("access", problem) for problem in certificate_problems(settings)]
     if not is_loopback(host):
         # A container is rightly given its own service's credentials alone.
         findings += [
@@ -59,20 +58,6 @@ def check_access(settings: Settings) -> Iterator[Finding]:
             findings.append(warning("access", message))
     tls = " over TLS" if access.certificate_file else ""
     yield from findings or [ok("access", f"the services listen on {host}{tls}")]
-
-
-def _check_certificates(settings: Settings) -> Iterator[Finding]:
-    access, context = settings.access, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
-        if access.certificate_file:
-            context.load_cert_chain(access.certificate_file, access.key_file, password="")
-    except OSError as cause:
-        yield error("access", f"access.certificate_file and key_file: {cause.strerror}")
-    try:
-        if access.ca_file:
-            context.load_verify_locations(access.ca_file)
-    except OSError as cause:
-        yield error("access", f"access.ca_file: {cause.strerror}")
 
 
 def check_models(settings: Settings) -> Iterator[Finding]:

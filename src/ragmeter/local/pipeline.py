@@ -11,6 +11,7 @@ from ragmeter.errors import BadInput
 from ragmeter.local.kafka import kafka_program
 from ragmeter.local.services import SERVICES, service_program
 from ragmeter.local.supervisor import Supervisor, check_ports
+from ragmeter.serving.access import require_certificates
 from ragmeter.settings import Settings, as_environment
 from ragmeter.store.database import open_database
 from ragmeter.streams.cluster import check_access
@@ -21,6 +22,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def running_pipeline(settings: Settings, report: Callable[[str], None]) -> Iterator[Supervisor]:
     """Yields once all are healthy. SIGTERM or Ctrl-C stops them, and raises KeyboardInterrupt."""
+    require_certificates(settings)
     environment = as_environment(settings)
     services = [service_program(settings, name, environment) for name in SERVICES]
     with _interruptible(), _only_pipeline(settings):

@@ -2,7 +2,8 @@
 
 import hmac
 import socket
-from collections.abc import Mapping
+import ssl
+from collections.abc import Iterator, Mapping
 from ipaddress import ip_address
 
 from pydantic import SecretStr
@@ -27,6 +28,26 @@ def require_credentials(
             f"to listen on {settings.host}, set `{setting_name}`: without it anyone who can reach "
             "this machine could use the service"
         )
+
+
+def certificate_problems(settings: Settings) -> Iterator[str]:
+    """gRPC and uvicorn would fail on these files without naming them."""
+    access, context = settings.access, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        if access.certificate_file:
+            context.load_cert_chain(access.certificate_file, access.key_file, password="")
+    except OSError as cause:
+        yield f"access.certificate_file and key_file: {cause.strerror}"
+    try:
+        if access.ca_file:
+            context.load_verify_locations(access.ca_file)
+    except OSError as cause:
+        yield f"access.ca_file: {cause.strerror}"
+
+
+def require_certificates(settings: Settings) -> None:
+    for problem in certificate_problems(settings):
+        raise BadInput(f"cannot use {problem}")
 
 
 def bearer(token: SecretStr) -> str:
