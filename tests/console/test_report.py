@@ -1,7 +1,9 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+from ragmeter.errors import BadInput
 from ragmeter.models.evaluation import Evaluation
 from ragmeter.reports import report, write_report
 from tests.support.evaluations import INVENTED, hostile_evaluation, make_evaluation
@@ -49,3 +51,11 @@ def test_users_text_stays_text(settings, tmp_path):
     text = written(map(hostile_evaluation, range(150)), settings, tmp_path)
     assert 'id="alarm-1"' in text and "&lt;hostile" in text
     assert "<hostile" not in text and "'onload" not in text and "<script" not in text
+
+
+def test_a_path_that_cannot_be_written_is_found_before_any_row_is_read(settings, tmp_path):
+    (tmp_path / "file").touch()
+    rows = iter([None])
+    with pytest.raises(BadInput, match="cannot write"):
+        write_report(rows, tmp_path / "file" / "report.html", settings)
+    assert list(rows) == [None]

@@ -64,7 +64,8 @@ class Anchors:
 
 def write_report(evaluations: Iterable[Evaluation], path: Path, settings: Settings) -> None:
     """Reads the evaluations once, and keeps them on disk and not in memory."""
-    with _scratch_store() as connection:
+    # The file is opened first, so that a path that cannot be written costs no scoring.
+    with replacing(path) as file, _scratch_store() as connection:
         rows = _Rows(connection)
         history = detect_drift(rows.store(evaluations), settings.drift)
         spans = app_spans(connection)
@@ -99,8 +100,7 @@ def write_report(evaluations: Iterable[Evaluation], path: Path, settings: Settin
             total=rows.per_app.total(),
             are_timed=rows.are_timed,
         )
-        with replacing(path) as file:
-            file.writelines(page)
+        file.writelines(page)
 
 
 class _Rows:
