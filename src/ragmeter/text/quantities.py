@@ -102,14 +102,24 @@ _NUMBER_PART = re.compile(
 _SMALL = CARDINALS | NATIVE_KOREAN | SINO_KOREAN
 _MINUS = re.compile(r"(?:(?<=[a-z가-힣:] )|(?<=\())[-−]\Z")
 _NOT_AN_AMOUNT = re.compile(r"(?:[Ss]teps?|[Pp]assages?|[Rr]eview|[Oo]ption|out of) \Z")
-_NUMBER_WORD = _any_of([*CARDINALS, *ORDINALS, *MONTHS, "a", "an", "noon", "midnight"])
+_NUMBER_WORDS = frozenset([*CARDINALS, *ORDINALS, *MONTHS, "a", "an", "noon", "midnight"])
+_NUMBER_WORD = _any_of(sorted(_NUMBER_WORDS))
 _KOREAN_START = _any_of([*NATIVE_KOREAN, *KOREAN_DAYS, "정오", "자정"])
 _START = re.compile(
     rf"\[|\d+|(?<![A-Za-z\d])(?:[A-Z]{{1,4}}(?=-?\d)|http|[\w.+-]{{1,64}}+@|(?i:{_NUMBER_WORD})(?![A-Za-z]))"
     rf"|(?<![가-힣])(?:{_KOREAN_START}|[일이삼사오육칠팔구]?[십백천만억])"
 )
+
+
+def _find_starts(token: str) -> tuple[int, ...]:
+    word = token.rstrip(".,")
+    if word.isascii() and word.isalpha():
+        return (0,) if word.lower() in _NUMBER_WORDS or word.startswith("http") else ()
+    return tuple(each.start() for each in _START.finditer(token))
+
+
 # Trying the whole pattern only where a word may start a quantity is several times as quick.
-_starts_in = WordMemo(lambda token: [each.start() for each in _START.finditer(token)]).__getitem__
+_starts_in = WordMemo(_find_starts).__getitem__
 
 
 def find_quantities(text: str) -> list[Quantity]:

@@ -28,10 +28,7 @@ def act_of(sentence: str) -> Act:
     if len(sentence) > LONGEST:
         return Act.CLAIM
     found = cues(sentence)
-    odds = {
-        act: sum(map(weights.__getitem__, weights.keys() & found))
-        for act, weights in _weights().items()
-    }
+    odds = {act: sum(filter(None, map(weights.get, found))) for act, weights in _weights().items()}
     likeliest = max(odds, key=odds.__getitem__)
     return likeliest if odds[likeliest] >= _SURE_ENOUGH else Act.CLAIM
 

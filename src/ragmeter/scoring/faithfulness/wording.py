@@ -21,6 +21,7 @@ _NEGATION = re.compile(
     r"|금지|제외|마세요|마십시오|말아|[不没無无]",
     re.IGNORECASE,
 )
+_MARKED_WORD = re.compile(f"{_OPENS_CLAUSE.pattern}|{_NEGATION.pattern}", re.IGNORECASE)
 
 
 def negation_at(text: str) -> int:
@@ -31,6 +32,9 @@ def negation_at(text: str) -> int:
 
 def _read_token(token: str) -> tuple[str, ...]:
     """The terms between two spaces, with marks for a negation and a clause's edge."""
+    word = token.rstrip(".")
+    if word.isascii() and word.isalpha() and not _MARKED_WORD.match(word):
+        return word_terms(word.lower())
     return (
         *[_BREAK] * bool(_OPENS_CLAUSE.match(token)),
         *[_NOT] * (negation_at(token) >= 0),
