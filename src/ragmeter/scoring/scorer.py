@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Collection, Sequence
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput, RagmeterError
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import (
@@ -74,13 +75,8 @@ class Scorer:
             wanted &= {Metric.FAITHFULNESS}
         elif interactions:
             self._load_models(wanted)
-        return [
-            evaluation
-            for start in range(0, len(interactions), _ROWS_AT_ONCE)
-            for evaluation in self._isolating(
-                interactions[start : start + _ROWS_AT_ONCE], tier, wanted
-            )
-        ]
+        batches = batched(interactions, _ROWS_AT_ONCE)
+        return [each for batch in batches for each in self._isolating(batch, tier, wanted)]
 
     def _load_models(self, wanted: set[Metric]) -> None:
         needs = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ragmeter.batching import batched
 from ragmeter.inference import Models
 from ragmeter.models.evaluation import Claim, Status, Tier, Verdict
 from ragmeter.models.interaction import Interaction
@@ -52,12 +53,8 @@ class FaithfulnessScorer:
 
     def check(self, interactions: Sequence[Interaction], tier: Tier) -> list[Faithfulness]:
         """Checks each `answer` against its `contexts`. The screen loads no model."""
-        size = _ANSWERS_AT_ONCE[tier]
-        return [
-            result
-            for start in range(0, len(interactions), size)
-            for result in self._check(interactions[start : start + size], tier)
-        ]
+        batches = batched(interactions, _ANSWERS_AT_ONCE[tier])
+        return [result for batch in batches for result in self._check(batch, tier)]
 
     def _check(self, interactions: Sequence[Interaction], tier: Tier) -> list[Faithfulness]:
         answers = [align(interaction) for interaction in interactions]
