@@ -34,6 +34,13 @@ def test_from_import_to_two_versions(cli, settings, tmp_path):
         assert load_samples(settings, tmp_path / name).version == v2["content_hash"]
 
 
+def test_a_release_rests_on_the_newest_source_version_by_its_number(cli, tmp_path):
+    samples = [make_sample(version, source_version=version) for version in ("v9", "v10")]
+    path = write_rows(tmp_path / "golden.jsonl", samples)
+    (release,) = cli("dataset", "release", path, "--format", "jsonl").rows
+    assert release["source_version"] == "v10"
+
+
 def test_a_dataset_with_errors_is_not_released(cli, tmp_path):
     path = write_rows(tmp_path / "golden.jsonl", [make_sample(id, "Why so?") for id in "ab"])
     result = cli("dataset", "release", path)

@@ -1,11 +1,11 @@
 """What today's corpus holds for the chunks that samples name."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ragmeter.batching import batched
 from ragmeter.models.replay import Chunk
-from ragmeter.models.sample import Sample
+from ragmeter.models.sample import Sample, newest_version
 from ragmeter.retrieval.corpus import Corpus
 
 _IDS_PER_CALL = 500
@@ -20,11 +20,10 @@ def current_chunks(corpus: Corpus, samples: Sequence[Sample]) -> list[dict[str, 
         wanted[audience].update(sample.relevant_chunks, sample.hard_negatives, quoted)
     found = {}
     for (tenant, scope), names in wanted.items():
-        ids = sorted(names)
         found[tenant, scope] = {
             chunk.id: chunk
-            for start in range(0, len(ids), _IDS_PER_CALL)
-            for chunk in corpus.fetch(ids[start : start + _IDS_PER_CALL], tenant, dict(scope))
+            for ids in batched(sorted(names), _IDS_PER_CALL)
+            for chunk in corpus.fetch(ids, tenant, dict(scope))
         }
     return [found[audience] for audience in audiences]
 
@@ -35,10 +34,5 @@ def newest_versions(corpus: Corpus) -> dict[tuple[str | None, str | None], str]:
     for chunk in corpus.chunks():
         key, version = (chunk.tenant, chunk.document_id), chunk.document_version
         if version and chunk.document_id and version != newest.get(key):
-            newest[key] = max(version, newest.get(key, ""), key=_version_order)
+            newest[key] = newest_version([version, newest.get(key)]) or version
     return newest
-
-
-def _version_order(version: str) -> str:
-    """Puts v10 after v9."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), version)

@@ -10,7 +10,15 @@ from ragmeter.golden.review import follow_grades
 from ragmeter.inference import Models
 from ragmeter.models.interaction import Interaction
 from ragmeter.models.replay import Chunk
-from ragmeter.models.sample import HELPS, HOLDS_ANSWER, ON_TOPIC, Evidence, ReviewStatus, Sample
+from ragmeter.models.sample import (
+    HELPS,
+    HOLDS_ANSWER,
+    ON_TOPIC,
+    Evidence,
+    ReviewStatus,
+    Sample,
+    newest_version,
+)
 from ragmeter.privacy import Redactor
 from ragmeter.retrieval.corpus import Corpus, Query, SearchMode
 from ragmeter.sampling.draft import evidence_of
@@ -160,6 +168,6 @@ def _moved(
         "relevance_scores": grades,
         "hard_negatives": [name for name in dict.fromkeys(negatives) if name not in chunks],
         "likely_false_negatives": list(dict.fromkeys(suspects)),
-        "source_version": max(filter(None, versions), default=sample.source_version),
+        "source_version": newest_version(versions) or sample.source_version,
     }
     return follow_grades(sample.model_copy(update=changes))

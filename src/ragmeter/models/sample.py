@@ -1,5 +1,7 @@
 """A golden sample, from candidate to approved."""
 
+import re
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
@@ -109,3 +111,12 @@ class Sample(Record):
                 and self.relevance_scores.get(each.chunk_id or "", HELPS) >= HELPS
             )
         ]
+
+
+def newest_version(versions: Iterable[str | None]) -> str | None:
+    """Numbers within the names count as numbers, which puts v10 after v9."""
+    return max(
+        filter(None, versions),
+        key=lambda version: re.sub(r"\d+", lambda number: number[0].zfill(20), version),
+        default=None,
+    )

@@ -7,7 +7,7 @@ from ragmeter.errors import RagmeterError
 from ragmeter.golden.lookup import current_chunks
 from ragmeter.golden.review import follow_grades
 from ragmeter.models.replay import Chunk
-from ragmeter.models.sample import Evidence, Sample
+from ragmeter.models.sample import Evidence, Sample, newest_version
 from ragmeter.privacy import PLACEHOLDER
 from ragmeter.retrieval.corpus import Corpus
 from ragmeter.retrieval.evidence import contains
@@ -31,7 +31,7 @@ def _placed(candidate: Sample, chunks: Mapping[str, Chunk]) -> Sample:
     changes = {
         "evidence": evidence,
         "relevant_documents": [],
-        "source_version": max(filter(None, versions), default=None),
+        "source_version": newest_version(versions),
     }
     return follow_grades(candidate.model_copy(update=changes))
 

@@ -16,6 +16,7 @@ from ragmeter.models.sample import (
     Evidence,
     Sample,
     Selection,
+    newest_version,
 )
 from ragmeter.sampling.leaks import without_leaks
 from ragmeter.text.language import detect_language
@@ -111,7 +112,7 @@ def draft_candidate(evaluation: Evaluation, selection: Selection) -> Sample:
         hard_negatives=[each.id for each in negatives],
         likely_false_negatives=_suspects(negatives, asked.question, reference),
         evidence=[each.evidence for each in (*relevant, *negatives)],
-        source_version=max(filter(None, versions), default=None),
+        source_version=newest_version(versions),
         persona=asked.metadata.get("persona", "").replace("\0", "")[:100] or None,
         language=evaluation.language or detect_language(asked.question),
         origin="production",

@@ -21,7 +21,7 @@ from ragmeter.golden.diff import diff
 from ragmeter.golden.source import load_samples
 from ragmeter.golden.validate import Surroundings, validate
 from ragmeter.models.finding import Severity
-from ragmeter.models.sample import ReviewStatus
+from ragmeter.models.sample import ReviewStatus, newest_version
 from ragmeter.settings import load_settings
 from ragmeter.store.database import open_database
 from ragmeter.store.releases import STORE, Release, create_release, list_releases
@@ -51,7 +51,7 @@ def release(
         raise RagmeterError(
             f"nothing was released: the samples have {counted(len(errors), 'error')}"
         )
-    latest = max(filter(None, (sample.source_version for sample in samples)), default=None)
+    latest = newest_version(sample.source_version for sample in samples)
     with writing(settings) as connection:
         tombstones = load_tombstones(connection)
         kept = [sample for sample in samples if not is_erased(sample, tombstones)]
