@@ -9,6 +9,7 @@ from ragmeter.models.base import Label
 from ragmeter.models.replay import Chunk
 from ragmeter.models.sample import HOLDS_ANSWER, UNRELATED, Evidence, ReviewStatus, Sample
 from ragmeter.retrieval.corpus import Query
+from ragmeter.sampling.draft import evidence_of
 from ragmeter.store.samples import StoredSample, get_sample, save_review
 from ragmeter_console.context import Visit
 
@@ -106,11 +107,6 @@ def _fetch_evidence(visit: Visit, sample: Sample, ids: list[str]) -> list[Eviden
 
 def _as_evidence(visit: Visit, chunks: list[Chunk]) -> list[Evidence]:
     return [
-        Evidence(
-            chunk_id=chunk.id,
-            document_id=chunk.document_id or chunk.id,
-            document_version=chunk.document_version,
-            text=visit.redactor.text(chunk.text),
-        )
+        evidence_of(chunk).model_copy(update={"text": visit.redactor.text(chunk.text)})
         for chunk in chunks
     ]

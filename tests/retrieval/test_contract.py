@@ -175,7 +175,6 @@ def test_an_index_with_owners_is_divided_without_a_setting(backend):
     with pytest.raises(NoTenant):
         corpus.search([REFUND], 5)
     assert [chunk.text for chunk in corpus.fetch(["faq", "old"], "globex")] == ["Refunds at globex"]
-    assert remove_from_index(corpus.settings, tenant="acme", dry_run=True) == 1
     assert remove_from_index(corpus.settings, tenant="acme") == 1
     assert {chunk.tenant for chunk in corpus.chunks()} == {None, "globex"}
 

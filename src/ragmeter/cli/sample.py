@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ragmeter.batching import batched
 from ragmeter.cli.dataset.shared import counted, print_rows, print_samples, write_samples
 from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
 from ragmeter.cli.output import BadRows, Format, progress, say
@@ -120,7 +120,7 @@ def _evaluated(
     kept = (
         row for row in redacted if not tombstones.cover(row[0].user, row[0].tenant, row[0].time)
     )
-    while batch := list(islice(kept, _BATCH)):
+    for batch in batched(kept, _BATCH):
         bare = [asked for asked, evaluation in batch if evaluation is None]
         screened = iter(screen(bare) if bare else ())
         yield [

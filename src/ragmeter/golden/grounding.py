@@ -1,23 +1,17 @@
 """How a sample stands to its chunks: whether it copies them, and whether they support it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ragmeter.models.evaluation import Tier
 from ragmeter.models.interaction import Context, Interaction
 from ragmeter.models.sample import Sample
+from ragmeter.retrieval.evidence import spaced_words
 from ragmeter.scoring.faithfulness import FaithfulnessScorer
 from ragmeter.text.terms import words
 
 _RUN = 3
 _SHORTEST_COPY = 5
 _COPIED_SHARE = 0.7
-
-
-@lru_cache(maxsize=1024)
-def spaced_words(text: str) -> str:
-    """The text's words between single spaces, for looking a phrase up in it."""
-    return f" {' '.join(words(text))} "
 
 
 def copies(question: str, text: str) -> bool:

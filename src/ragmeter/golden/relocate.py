@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ragmeter.golden.grounding import spaced_words
 from ragmeter.models.replay import Chunk
+from ragmeter.retrieval.evidence import spaced_words
 from ragmeter.text.sentences import split_sentences
 from ragmeter.text.terms import terms
 

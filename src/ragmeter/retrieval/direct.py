@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput, RagmeterError, Unavailable
 from ragmeter.models.finding import Finding, Severity
 from ragmeter.models.replay import Chunk
@@ -69,7 +70,7 @@ class DirectCorpus(Corpus):
                     continue
                 access = catalogue.access(collection, tenant, {})
                 points = collection.points(access.rule if tenant else ())
-                while page := list(islice(points, _PAGE)):
+                for page in batched(points, _PAGE):
                     owners = catalogue.document_owners(page) if tenant else {}
                     for point in page:
                         chunk = point.chunk

@@ -6,6 +6,7 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.inference import Models
 from ragmeter.settings import Settings
@@ -44,8 +45,7 @@ class Embedder:
         url = self._settings.embeddings_url
         if url is None:
             return self._models.embedder(self.name, self._settings.pooling).embed(texts)
-        starts = range(0, len(texts), _ENDPOINT_BATCH)
-        return np.concatenate([self._ask(url, texts[at : at + _ENDPOINT_BATCH]) for at in starts])
+        return np.concatenate([self._ask(url, each) for each in batched(texts, _ENDPOINT_BATCH)])
 
     def _ask(self, url: str, texts: Sequence[str]) -> Floats:
         corpus = self._settings

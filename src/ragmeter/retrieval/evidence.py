@@ -5,22 +5,21 @@ from functools import lru_cache
 
 from ragmeter.models.replay import Chunk
 from ragmeter.models.sample import Evidence, Sample
-from ragmeter.retrieval.corpus import Corpus, Query, SearchMode
 from ragmeter.text.terms import words
 
-_CANDIDATES = 20
 # A shorter piece, such as a heading, is part of too many passages to stand for one.
 _SHORTEST_PIECE = 40
 
 
-@lru_cache(maxsize=256)
-def _plain(text: str) -> str:
+@lru_cache(maxsize=1024)
+def spaced_words(text: str) -> str:
+    """The text's words between single spaces, for looking a phrase up in it."""
     return f" {' '.join(words(text))} "
 
 
 def contains(text: str, part: str) -> bool:
     """Whether the words of `part` are in `text`, in a row."""
-    return _plain(part) in _plain(text)
+    return spaced_words(part) in spaced_words(text)
 
 
 def same_passage(first: str, second: str) -> bool:
@@ -28,7 +27,7 @@ def same_passage(first: str, second: str) -> bool:
 
     Case, spacing and punctuation may differ. A changed word or number makes another passage.
     """
-    shorter, longer = sorted((_plain(first), _plain(second)), key=len)
+    shorter, longer = sorted((spaced_words(first), spaced_words(second)), key=len)
     if shorter.isspace():
         return False
     if shorter in longer:
@@ -44,11 +43,11 @@ def _runs_into(before: str, after: str, least: int) -> bool:
 
 def holds_evidence(text: str, evidence: str, answer: str | None = None) -> bool:
     """Whether a chunk holds the evidence, or the part of it that has the answer."""
-    plain, quote = _plain(text), _plain(evidence)
+    plain, quote = spaced_words(text), spaced_words(evidence)
     # Without the closing space, a Korean quote may end before its particle.
     if not quote.isspace() and (quote if quote[-2].isascii() else quote[:-1]) in plain:
         return True
-    key = _plain(answer or "").rstrip()
+    key = spaced_words(answer or "").rstrip()
     return (key not in quote or key in plain) and same_passage(text, evidence)
 
 
@@ -91,19 +90,3 @@ def _counts_as(chunk: Chunk, evidence: Evidence, sample: Sample) -> bool:
     if chunk.document_id and evidence.document_id and chunk.document_id != evidence.document_id:
         return False
     return holds_evidence(chunk.text, evidence.text, sample.reference_answer)
-
-
-def find_evidence(corpus: Corpus, sample: Sample) -> list[list[Chunk]]:
-    """For each of the sample's quotes, the chunks that hold it today, best first."""
-    queries = [
-        Query(each.text, sample.tenant, sample.scope, mode=SearchMode.LEXICAL)
-        for each in sample.evidence
-    ]
-    return [
-        [
-            hit.chunk
-            for hit in hits
-            if holds_evidence(hit.chunk.text, each.text, sample.reference_answer)
-        ]
-        for each, hits in zip(sample.evidence, corpus.search(queries, _CANDIDATES), strict=True)
-    ]

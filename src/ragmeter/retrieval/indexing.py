@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import NAMESPACE_URL, uuid5
@@ -10,6 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 from qdrant_client import QdrantClient
 from qdrant_client import models as qdrant
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput
 from ragmeter.inference import Models
 from ragmeter.models.base import Record
@@ -71,15 +71,14 @@ def update_index(
                 f"{embedder.signature}: index the whole corpus again with --rebuild"
             )
         update = _Update(client, embedder, stored, on_server=bool(settings.corpus.url))
-        remaining = iter(entries)
-        while batch := list(islice(remaining, _BATCH)):
+        for batch in batched(entries, _BATCH):
             update.write(batch)
         embedder.close()
         return update.finish(is_gone)
 
 
 def remove_from_index(
-    settings: Settings, ids: Collection[str] = (), tenant: str | None = None, dry_run: bool = False
+    settings: Settings, ids: Collection[str] = (), tenant: str | None = None
 ) -> int:
     """Deletes the chunks with these chunk or document ids, or without ids all of a tenant's."""
     if settings.corpus.collection or not corpus_exists(settings) or not (ids or tenant):
@@ -91,8 +90,7 @@ def remove_from_index(
             if tenant in (None, chunk.tenant)
             and (not ids or chunk.chunk_id in ids or chunk.document_id in ids)
         ]
-        if not dry_run:
-            _delete(client, keys)
+        _delete(client, keys)
     return len(keys)
 
 
@@ -108,8 +106,8 @@ def _summary(payload: dict[str, Any]) -> Indexed:
 
 
 def _delete(client: QdrantClient, keys: Sequence[str]) -> None:
-    for at in range(0, len(keys), _BATCH):
-        client.delete(OWN_COLLECTION, qdrant.PointIdsList(points=[*keys[at : at + _BATCH]]))
+    for batch in batched(keys, _BATCH):
+        client.delete(OWN_COLLECTION, qdrant.PointIdsList(points=[*batch]))
 
 
 def _digest(text: str) -> str:

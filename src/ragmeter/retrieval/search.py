@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from weakref import WeakKeyDictionary
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.models.replay import Hit
 from ragmeter.retrieval.access import Access
@@ -40,8 +41,7 @@ class Searcher:
             rows = [row for row in rows if not found[row].needs_tenant]
             if collection is None or not collection.size:
                 continue
-            for at in range(0, len(rows), _BATCH):
-                batch = rows[at : at + _BATCH]
+            for batch in batched(rows, _BATCH):
                 self._fill(
                     collection, [queries[r] for r in batch], [found[r] for r in batch], limit
                 )

@@ -18,6 +18,7 @@ from sqlalchemy import (
     select,
 )
 
+from ragmeter.batching import batched
 from ragmeter.errors import Unavailable
 from ragmeter.models.base import Record
 from ragmeter.models.evaluation import Evaluation
@@ -159,8 +160,8 @@ def load_sightings(connection: Connection, keys: Sequence[int]) -> dict[int, Sig
     """Without tenant and user, which `save_sightings` writes along with the topic."""
     table = sampler_sightings.c
     found: dict[int, Sighting] = {}
-    for start in range(0, len(keys), _KEYS_PER_QUERY):
-        wanted = table.key.in_(keys[start : start + _KEYS_PER_QUERY])
+    for batch in batched(keys, _KEYS_PER_QUERY):
+        wanted = table.key.in_(batch)
         rows = connection.execute(select(table.key, table.topic, table.complained).where(wanted))
         found |= {key: Sighting(topic, complained) for key, topic, complained in rows}
     return found

@@ -26,6 +26,7 @@ from sqlalchemy import (
     true,
 )
 
+from ragmeter.batching import batched
 from ragmeter.errors import BadInput, RagmeterError
 from ragmeter.golden.review import approval_problems, follow_grades
 from ragmeter.models.base import MAX_LABEL_LENGTH
@@ -175,8 +176,8 @@ def get_sample(connection: Connection, sample_id: str) -> StoredSample:
 
 
 def read_samples(connection: Connection, ids: Sequence[str]) -> Iterator[StoredSample]:
-    for start in range(0, len(ids), _IDS_PER_QUERY):
-        wanted = samples.c.id.in_(ids[start : start + _IDS_PER_QUERY])
+    for batch in batched(ids, _IDS_PER_QUERY):
+        wanted = samples.c.id.in_(batch)
         yield from map(_stored, connection.execute(_BODIES.where(wanted)).all())
 
 
