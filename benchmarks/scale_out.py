@@ -14,7 +14,7 @@ from ragmeter.settings import Settings
 from ragmeter.streams.topics import INTERACTIONS
 from tests.support import make_settings, publish, scrape, total, wait_for
 
-_ANSWERS = 200
+_ANSWERS = 400
 
 
 def measure(settings: Settings, replicas: int) -> tuple[float, list[int]]:

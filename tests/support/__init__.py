@@ -129,7 +129,9 @@ def scrape(settings, service):
     import httpx
     from prometheus_client.parser import text_string_to_metric_families
 
-    page = httpx.get(settings.own_url(getattr(settings.ports, service)) + "/metrics", timeout=30)
+    url = settings.own_url(getattr(settings.ports, service)) + "/metrics"
+    # Loading the system's certificates for each scrape would cost more than the service spends.
+    page = httpx.get(url, timeout=30, verify=url.startswith("https"))
     families = text_string_to_metric_families(page.raise_for_status().text)
     return [sample for family in families for sample in family.samples]
 
