@@ -5,6 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from benchmarks.common import print_table
 from benchmarks.live import ragtruth_traffic, replica
 from ragmeter.local.kafka import kafka_program
@@ -17,8 +19,8 @@ from tests.support import make_settings, publish, scrape, total, wait_for
 _ANSWERS = 400
 
 
-def measure(settings: Settings, replicas: int) -> tuple[float, list[int]]:
-    """Answers a second, and how many each worker took."""
+def measure(settings: Settings, replicas: int) -> tuple[float, float, list[int]]:
+    """Answers a second, the share of its core that an evaluator used, and each worker's answers."""
     servers = [replica(settings, "evaluator") for _ in range(replicas)]
     addresses = [own.evaluator_address for own, _ in servers]
     settings.evaluator.address = f"ipv4:{','.join(addresses)}"
@@ -35,10 +37,17 @@ def measure(settings: Settings, replicas: int) -> tuple[float, list[int]]:
         supervisor.wait_until_healthy()
         time.sleep(5)  # The first worker learns of the second at its next heartbeat.
         rows = [Interaction(**row) for row in ragtruth_traffic(_ANSWERS)]
-        start = time.monotonic()
+        processes = [psutil.Process(supervisor.process(each.name).pid) for _, each in servers]
+        start, cpu_before = time.monotonic(), _cpu_seconds(processes)
         publish(settings, INTERACTIONS, rows)
         wait_for(lambda: sum(handled()) >= _ANSWERS, seconds=1800)
-        return _ANSWERS / (time.monotonic() - start), handled()
+        seconds = time.monotonic() - start
+        busy = (_cpu_seconds(processes) - cpu_before) / replicas / seconds
+        return _ANSWERS / seconds, busy, handled()
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
 
 
 def main() -> None:
@@ -55,10 +64,16 @@ def main() -> None:
         }
     print_table(
         f"{_ANSWERS} RAGTruth answers, every score in full",
-        ["workers and evaluators", "answers a second", "ratio", "answers by worker"],
         [
-            [replicas, f"{rate:.2f}", f"{rate / results[1][0]:.2f}", ", ".join(map(str, shares))]
-            for replicas, (rate, shares) in results.items()
+            "workers and evaluators",
+            "answers a second",
+            "ratio",
+            "evaluators busy",
+            "answers by worker",
+        ],
+        [
+            [replicas, f"{rate:.2f}", f"{rate / results[1][0]:.2f}", f"{busy:.0%}", shares]
+            for replicas, (rate, busy, shares) in results.items()
         ],
     )
 

@@ -1,9 +1,11 @@
 """The evaluator's worker: takes interactions from Kafka, and publishes their evaluations."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 
+from ragmeter.batching import batched
 from ragmeter.metrics import catalogue
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Interaction, Traffic
@@ -17,7 +19,7 @@ from ragmeter.streams.topics import EVALUATIONS, INTERACTIONS
 
 _BATCH = 256
 # Results go out, and the share is decided again, after so many in full.
-_FULL_AT_ONCE = 16
+_FULL_AT_ONCE = 32
 # Calls go to the servers in turn. With one at a time, workers would queue at the same server.
 _CALLS_AT_ONCE = 4
 
@@ -68,8 +70,7 @@ class Worker:
             evaluation.inclusion_probability = chance
         await self._publish([each for each in screened if not is_drawn(each)])
         drawn = [at for at, each in enumerate(screened) if is_drawn(each)]
-        for start in range(0, len(drawn), _FULL_AT_ONCE):
-            places = drawn[start : start + _FULL_AT_ONCE]
+        for places in batched(drawn, _FULL_AT_ONCE):
             evaluations = await self._evaluate([interactions[at] for at in places], Tier.FULL)
             for evaluation, at in zip(evaluations, places, strict=True):
                 evaluation.inclusion_probability = chances[at]
@@ -77,11 +78,11 @@ class Worker:
 
     async def _evaluate(self, interactions: Sequence[Interaction], tier: Tier) -> list[Evaluation]:
         start = time.monotonic()
-        size = _FULL_AT_ONCE // _CALLS_AT_ONCE if tier is Tier.FULL else _BATCH
+        size = math.ceil(len(interactions) / (_CALLS_AT_ONCE if tier is Tier.FULL else 1))
         parts = await asyncio.gather(
             *(
-                asyncio.to_thread(self._evaluator.evaluate, interactions[at : at + size], tier)
-                for at in range(0, len(interactions), size)
+                asyncio.to_thread(self._evaluator.evaluate, part, tier)
+                for part in batched(interactions, size)
             )
         )
         self._costs[tier].observe(time.monotonic() - start, len(interactions))
