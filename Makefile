@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --constraints constraints.txt
-BENCHMARKS ?= faithfulness plain_nli question_types scores speed search diagnosis drift \
-	sampling gate calibration intake monitor sampler_load dataset console_pages
+BENCHMARKS ?= faithfulness plain_nli scores question_types speed search diagnosis replay_speed \
+	drift monitor console_pages sampling sampler_load sampler_memory dataset gate calibration \
+	intake interfaces scale_out overload
 
 .PHONY: install demo test lint protos bench chaos constraints
 
