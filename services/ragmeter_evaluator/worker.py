@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from ragmeter.batching import batched
+from ragmeter.batching import batched, batched_by
 from ragmeter.metrics import catalogue
 from ragmeter.models.evaluation import Evaluation, Tier
 from ragmeter.models.interaction import Interaction, Traffic
@@ -18,6 +18,8 @@ from ragmeter.streams.consumer import Consumer
 from ragmeter.streams.topics import EVALUATIONS, INTERACTIONS
 
 _BATCH = 256
+# A run of huge interactions would outlast a call's deadline, each time that it is tried.
+_CHARACTERS_AT_ONCE = 2 << 20
 # Results go out, and the share is decided again, after so many in full.
 _FULL_AT_ONCE = 32
 # Calls go to the servers in turn. With one at a time, workers would queue at the same server.
@@ -43,10 +45,11 @@ class Worker:
         batch = await asyncio.to_thread(without_erased, self._database, batch)
         for traffic in Traffic:
             own = [each for each in batch if each.traffic is traffic]
-            if traffic in self._allowed_seconds:
-                await self._handle(own, traffic)
-            elif own:  # `ragmeter run` scores its own traffic.
-                await self._publish(await self._evaluate(own, Tier.SCREEN))
+            for part in batched_by(own, Interaction.characters, _CHARACTERS_AT_ONCE):
+                if traffic is Traffic.RUN:  # `ragmeter run` scores its own traffic.
+                    await self._publish(await self._evaluate(part, Tier.SCREEN))
+                else:
+                    await self._handle(part, traffic)
 
     async def _handle(self, interactions: list[Interaction], traffic: Traffic) -> None:
         screen, full = self._costs[Tier.SCREEN], self._costs[Tier.FULL]

@@ -58,7 +58,7 @@ def require_few(count: int) -> None:
 def admit_interaction(redactor: Redactor, fields: Any) -> Admitted:
     interaction = _validated(fields, Interaction)
     # Redaction takes time, so what is plainly too large is refused before it.
-    if sum(map(len, _texts(interaction))) > MAX_INTERACTION_BYTES:
+    if interaction.characters() > MAX_INTERACTION_BYTES:
         raise BadInput(TOO_LARGE)
     interaction = redactor.interaction(interaction)
     if not interaction.id:
@@ -121,15 +121,3 @@ def _is_too_deep(value: Any) -> bool:
             inner for each in level for inner in (each.values() if isinstance(each, dict) else each)
         ]
     return True
-
-
-def _texts(interaction: Interaction) -> list[str]:
-    return [
-        interaction.question,
-        interaction.answer,
-        interaction.reference_answer or "",
-        interaction.retrieval_query or "",
-        *[context.text for context in interaction.contexts],
-        *[turn.content for turn in interaction.history],
-        *interaction.metadata.values(),
-    ]

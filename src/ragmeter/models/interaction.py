@@ -102,6 +102,19 @@ class Interaction(Record):
             return contexts
         return [{"text": each} if isinstance(each, str) else each for each in contexts]
 
+    def characters(self) -> int:
+        """The length of its texts, which the time to redact or score it follows."""
+        texts = [
+            self.question,
+            self.answer,
+            self.reference_answer or "",
+            self.retrieval_query or "",
+            *[context.text for context in self.contexts],
+            *[turn.content for turn in self.history],
+            *self.metadata.values(),
+        ]
+        return sum(map(len, texts))
+
     def context_ids(self) -> list[str]:
         """Each context's id; one that has none goes by its position, as `#1`."""
         return [context.id or f"#{rank}" for rank, context in enumerate(self.contexts, 1)]
