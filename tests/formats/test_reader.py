@@ -101,6 +101,12 @@ def test_a_bad_row_has_its_place_and_cause(read, name, content, fault):
     assert reported.startswith(fault)
 
 
+def test_a_row_without_a_question_column_is_told_of_map(read):
+    _, (misnamed, empty) = read("a.jsonl", '{"prompt": "Why?"}\n{"question": null, "answer": "So"}')
+    assert "--map question=COLUMN" in misnamed
+    assert "--map" not in empty
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options", "fault"),
     [

@@ -126,6 +126,24 @@ def test_a_misnamed_text_column_is_no_title_only_corpus(cli, corpus, tmp_path):
     assert [(each.text, each.tenant) for each in corpus.chunks()] == [("Within 30 days", "acme")]
 
 
+@pytest.mark.parametrize(
+    ("pair", "fault"), [("tenant=orgg", "the column `orgg`"), ("tennant=org", "mean `tenant`")]
+)
+def test_a_misspelt_map_is_refused_before_a_chunk_is_written(
+    cli, settings, monkeypatch, tmp_path, pair, fault
+):
+    models = LetterModels()
+    monkeypatch.setattr(inference, "shared_models", lambda settings: models)
+    path = write(tmp_path / "chunks.jsonl", *(row(f"c{n}", org="acme") for n in range(300)))
+    refused = cli("index", path, "--map", pair)
+    assert (refused.exit_code, fault in refused.stderr, models.embedded) == (2, True, [])
+
+
+def test_map_may_name_a_key_for_scopes(cli, corpus, tmp_path):
+    path = write(tmp_path / "chunks.jsonl", row("a", org="acme"))
+    assert cli("index", path, "--map", "document_type=org").exit_code == 0
+
+
 def test_a_chunk_may_be_a_title_alone(cli, corpus, tmp_path):
     path = write(tmp_path / "corpus.jsonl", row("a", title="Fees", text=""), row("b"))
     assert cli("index", path).exit_code == 0

@@ -71,6 +71,7 @@ def command(
 
     bad_rows = BadRows()
     reader = EntryReader(settings.corpus, bad_rows, encoding, mapping, chunk_size, tenant)
+    reader.check_mapping(paths)
     roots = [path.resolve() for path in paths]
 
     def is_gone(chunk: Indexed) -> bool:

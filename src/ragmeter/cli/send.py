@@ -1,6 +1,5 @@
 import hashlib
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from ragmeter.cli.options import EncodingOption, FormatOption, MapOption
 from ragmeter.cli.output import BadRows, Format, progress, say, write_jsonl
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.formats import BadRow
-from ragmeter.formats.reader import numbered_records, read_rows
+from ragmeter.formats.reader import check_mapping, numbered_records
 from ragmeter.models.interaction import Interaction, Traffic
 from ragmeter.sdk.transport import Receipt, Transport
 from ragmeter.settings import load_settings
@@ -38,9 +37,7 @@ def command(
         settings.logger_url, token.get_secret_value() if token else None, settings.access.ca_file
     )
     as_fields = _preparer(file, backfill)
-    if mapping and file.is_file():
-        # A misspelt column shows only at the end of the file, and a sent row cannot be recalled.
-        deque(progress(read_rows(file, encoding, mapping), "Checking"), maxlen=0)
+    check_mapping(file, encoding, mapping)
     rows = progress(numbered_records(file, Interaction, bad_rows, encoding, mapping), "Sending")
     sent, keys = 0, set()
     for batch in batched(rows, _ROWS_AT_ONCE):

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import zlib
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,7 @@ from pydantic import BaseModel
 
 from ragmeter.errors import BadInput
 from ragmeter.formats.json_files import json_rows
-from ragmeter.formats.names import parse_mapping, plain_name
+from ragmeter.formats.names import ALIASES, parse_mapping, plain_name
 from ragmeter.formats.records import to_record
 from ragmeter.formats.rows import BadRow, Row
 from ragmeter.formats.spreadsheets import spreadsheet_rows
@@ -50,6 +51,15 @@ def read_rows(
         raise BadInput(f"{path}: no row has the column `{min(unseen)}` that --map names")
 
 
+def check_mapping(path: Path, encoding: str, mapping: Sequence[str] | None) -> None:
+    """For a command that cannot take a row back: a misspelt column shows only at the file's end.
+
+    A pipe can be read only once, and is not checked.
+    """
+    if mapping and path.is_file():
+        deque(read_rows(path, encoding, mapping), maxlen=0)
+
+
 def read_records(
     path: Path,
     record_type: type[R],
@@ -76,13 +86,20 @@ def numbered_records(
             try:
                 record = to_record(row.fields, record_type)
             except BadInput as error:
-                row = BadRow(row.place, str(error))
+                row = BadRow(row.place, _with_remedy(str(error), row))
             else:
                 yield number, record
                 continue
         if on_bad is None:
             raise BadInput(f"{row.place}: {row.reason}")
         on_bad(row)
+
+
+def _with_remedy(reason: str, row: Row) -> str:
+    has_column = not row.fields.keys().isdisjoint(("question", *ALIASES["question"]))
+    if reason == "question: Field required" and not has_column:
+        return f"{reason}: name its column with --map question=COLUMN"
+    return reason
 
 
 def _rows(path: Path, encoding: str, mapped: Collection[str]) -> Iterator[Row | BadRow]:

@@ -6,6 +6,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -14,7 +15,8 @@ from pydantic import Field, model_validator
 from ragmeter.errors import BadInput
 from ragmeter.formats import BadRow, Row, read_rows, to_record
 from ragmeter.formats.cells import read_structure
-from ragmeter.formats.names import plain_name
+from ragmeter.formats.names import parse_mapping, plain_name
+from ragmeter.formats.reader import check_mapping
 from ragmeter.models.base import Label, Record
 from ragmeter.retrieval.beir import CORPUS_FILE
 from ragmeter.retrieval.chunking import CHUNK_CHARACTERS, split_document
@@ -81,8 +83,20 @@ class EntryReader:
     skipped: list[Path] = field(default_factory=list)
     _seen: set[tuple[str | None, str]] = field(default_factory=set)
 
+    def check_mapping(self, paths: Sequence[Path]) -> None:
+        """Refuses a misspelt --map before anything is stored: a server has no way back."""
+        known = {name for names in _COLUMNS.values() for name in names}
+        # Any other name is a key for scopes, so only a near miss is taken for a slip.
+        for name in parse_mapping(self.mapping).keys() - known:
+            for meant in get_close_matches(name, _COLUMNS, n=1, cutoff=0.9):
+                raise BadInput(f"--map: `{name}` is no field of a chunk. Did you mean `{meant}`?")
+        for path in paths:
+            for file, _ in self._files(path, skipped=[]):
+                if not is_document(file):
+                    check_mapping(file, self.encoding, self.mapping)
+
     def read(self, path: Path) -> Iterator[Entry]:
-        for file, name in self._files(path):
+        for file, name in self._files(path, self.skipped):
             origin = str(file.resolve()) if file.is_file() else None
             for row in self._chunks(file, name) if is_document(file) else self._rows(file):
                 if isinstance(row, Row):
@@ -93,7 +107,7 @@ class EntryReader:
                 else:
                     self.on_bad(row)
 
-    def _files(self, path: Path) -> Iterator[tuple[Path, str]]:
+    def _files(self, path: Path, skipped: list[Path]) -> Iterator[tuple[Path, str]]:
         if not path.is_dir():
             yield path, path.name
         elif (path / CORPUS_FILE).is_file():
@@ -106,7 +120,7 @@ class EntryReader:
                 if file.is_file() and (is_document(file) or file.suffix.lower() == ".jsonl"):
                     yield file, name.as_posix()
                 else:
-                    self.skipped.append(file)
+                    skipped.append(file)
 
     def _rows(self, file: Path) -> Iterator[Row | BadRow]:
         return read_rows(file, self.encoding, self.mapping)
