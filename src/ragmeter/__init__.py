@@ -13,7 +13,10 @@ __all__ = ["configure", "evaluate", "feedback", "flush", "log", "stats"]
 def __getattr__(name: str) -> Any:
     # Scoring needs the `server` extra, which an app that only logs does not have.
     if name == "evaluate":
-        from ragmeter.api import evaluate
-
+        try:
+            from ragmeter.api import evaluate
+        except ModuleNotFoundError as error:
+            error.add_note('ragmeter.evaluate needs more than the SDK: install "ragmeter[server]".')
+            raise
         return evaluate
     raise AttributeError(f"module 'ragmeter' has no attribute {name!r}")

@@ -13,7 +13,8 @@ class ScriptedLogger(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.accepted = []
-        # A status for each coming request; None closes the connection without a reply.
+        # A status for each coming request; None closes the connection without a reply,
+        # and bytes are the whole reply.
         self.script = []
         self.open = threading.Event()
         self.open.set()
@@ -27,7 +28,9 @@ class _Handler(BaseHTTPRequestHandler):
         status = self.server.script.pop(0) if self.server.script else 200
         if status == 200:
             self.server.accepted += items
-        if status:
+        if isinstance(status, bytes):
+            self.wfile.write(status)
+        elif status:
             self.send_response(status)
             self.end_headers()
             self.wfile.write(b'{"ids": [], "refusals": []}' if status == 200 else b"<html>")

@@ -14,9 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ragmeter
-from ragmeter.errors import BadInput
+from ragmeter.errors import BadInput, Unavailable
 from ragmeter.sdk import Client, run_traffic
 from ragmeter.sdk.encoding import as_contexts, encode
+from ragmeter.sdk.transport import Transport
 from tests.support import free_port, wait_for
 
 
@@ -202,6 +203,18 @@ ragmeter.log("last")
 def test_a_process_ends_though_the_logger_is_down_and_says_what_it_dropped():
     ended = run_script("ragmeter.log('q'); ragmeter.log('q')", f"http://127.0.0.1:{free_port()}")
     assert ended.stderr.count("dropped 2 (2 so far)") == 1
+
+
+def test_a_grpc_port_is_named_and_its_bytes_are_not_printed(logger):
+    logger.script = [b"\x00\x00\x00\x04\x00\x00\x00\x00\x00"]  # HTTP/2's first frame.
+    with pytest.raises(Unavailable, match="gRPC port"):
+        Transport(logger.url).send([{"question": "q"}])
+
+
+def test_evaluate_in_the_base_install_names_the_extra():
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        run_script("ragmeter.evaluate", "")
+    assert "ragmeter[server]" in failure.value.stderr
 
 
 def test_gunicorn_workers_of_a_preloaded_app(logger, tmp_path):

@@ -105,7 +105,10 @@ class Transport:
                 "see RAGMETER_ACCESS__CA_FILE"
             ) from None
         except (OSError, http.client.HTTPException) as error:
-            raise Unavailable(f"cannot reach {logger}: {error}") from None
+            # This error holds the reply's raw bytes. Its subclass is a closed connection.
+            is_garbled = type(error) is http.client.BadStatusLine
+            cause = "the reply is not HTTP/1: is that the gRPC port?" if is_garbled else error
+            raise Unavailable(f"cannot reach {logger}: {cause}") from None
         try:
             reply = json.loads(body)
             if "refusals" in reply:
