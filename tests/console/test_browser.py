@@ -105,6 +105,15 @@ def test_in_korean_a_redacted_question_must_be_edited(page, console):
     assert stored(console, "a").question == "환불 기간은?"
 
 
+def test_a_refusal_takes_away_the_message_of_the_last_approval(page, console):
+    console.patch("/api/v1/samples/b", json={"revision": 1, "question": "[PHONE_0123abcd]?"})
+    page.goto(f"{console.site}/sample?id=a")
+    press_and_load(page, "a")
+    press(page, "a")
+    expect(page.locator("#problems")).to_be_visible()
+    assert page.locator("#toast").is_hidden()
+
+
 def test_a_slower_reviewer_is_told_and_keeps_their_text(page, console):
     page.goto(f"{console.site}/sample?id=a")
     console.post("/api/v1/samples/a/reject", json={"revision": 1})

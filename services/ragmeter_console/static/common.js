@@ -33,6 +33,8 @@ export async function request(address, options) {
 
 /** Throws an Error with the API's message, `status` and `findings`. */
 export async function api(method, path, body) {
+  // The last "Approved" must not stand beside this request's refusal.
+  toast.hidden = true;
   const headers = { "Content-Type": "application/json" };
   const response = await request(`api/v1/${path}`, { method, headers, body: JSON.stringify(body) });
   const isJson = response.headers.get("Content-Type") === "application/json";
