@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.evaluations import POLICY
 from tests.support.samples import QUESTIONS, asked, make_sample, write_rows
 
@@ -54,3 +56,14 @@ def test_bad_rows_are_named_and_the_others_go_on(cli, tmp_path):
     assert (result.exit_code, len(result.rows)) == (2, 1)
     assert "line 1: an evaluation needs its `interaction`" in result.stderr
     assert cli("sample", write_rows(tmp_path / "empty.jsonl", [])).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "command", ["sample", "dataset import", "dataset export", "dataset generate", "run"]
+)
+def test_an_output_never_replaces_the_file_that_it_comes_from(cli, tmp_path, command):
+    path = tmp_path / "rows.jsonl"
+    path.write_text(text := '{"id": "a", "question": "When are refunds paid?"}\n')
+    refused = cli(*command.split(), path, "-o", path)
+    assert (refused.exit_code, "would overwrite" in refused.stderr) == (2, True)
+    assert path.read_text() == text

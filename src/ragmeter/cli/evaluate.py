@@ -14,6 +14,7 @@ from ragmeter.cli.options import (
     MapOption,
     OutputOption,
     between_commas,
+    refuse_overwrite,
 )
 from ragmeter.cli.output import BadRows, Format, progress, say
 from ragmeter.errors import BadInput
@@ -89,8 +90,7 @@ def _check_targets(file: Path, output: Path | None, report: Path | None) -> None
         ("--report", report, (".html", ".htm")),
     )
     for option, path, suffixes in targets:
-        if path and path.resolve() == file.resolve():
-            raise BadInput(f"{option} would overwrite {file}, the file being scored")
+        refuse_overwrite(path, file, option=option)
         if path and path.suffix.lower() not in suffixes:
             raise BadInput(f"{option} {path}: the name must end in {suffixes[0]}")
 

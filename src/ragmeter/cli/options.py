@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ragmeter.cli.output import Format
+from ragmeter.errors import BadInput
 
 FormatOption = Annotated[
     Format, typer.Option("--format", help="A table for people, or one JSON object a line.")
@@ -24,6 +25,14 @@ MapOption = Annotated[
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", dir_okay=False, help="Write the rows to this file.")
 ]
+
+
+def refuse_overwrite(
+    output: Path | None, *inputs: Path | str | None, option: str = "--output"
+) -> None:
+    for each in filter(None, inputs):
+        if output and output.resolve() == Path(each).resolve() and output.is_file():
+            raise BadInput(f"{option} would overwrite {each}, which this command reads")
 
 
 def between_commas(values: Sequence[str]) -> list[str]:

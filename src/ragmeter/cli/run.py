@@ -12,6 +12,7 @@ from ragmeter.cli.options import (
     MapOption,
     OutputOption,
     between_commas,
+    refuse_overwrite,
 )
 from ragmeter.cli.output import Format, progress, say
 from ragmeter.cli.reporting import check_report_paths, show, write_reports
@@ -117,8 +118,7 @@ def _check_output(dataset: str, output: Path | None, resume: bool) -> None:
             raise BadInput("--resume needs the --output of the run that it continues")
     elif output.suffix.lower() not in (".jsonl", ".ndjson"):
         raise BadInput(f"--output {output}: a run is JSON Lines, so its name must end in .jsonl")
-    elif output.resolve() == Path(dataset).resolve():
-        raise BadInput("--output would overwrite the dataset")
+    refuse_overwrite(output, dataset)
 
 
 def _run(

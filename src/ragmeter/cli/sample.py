@@ -10,7 +10,13 @@ import typer
 
 from ragmeter.batching import batched
 from ragmeter.cli.dataset.shared import counted, print_rows, print_samples, write_samples
-from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
+from ragmeter.cli.options import (
+    EncodingOption,
+    FormatOption,
+    MapOption,
+    OutputOption,
+    refuse_overwrite,
+)
 from ragmeter.cli.output import BadRows, Format, progress, say
 from ragmeter.errors import BadInput
 from ragmeter.evaluator import Evaluator
@@ -51,6 +57,7 @@ def command(
     mapping: MapOption = None,
 ) -> None:
     """Pick golden candidates from a file, best first. `dataset import` queues them for review."""
+    refuse_overwrite(output, file, dataset)
     settings, bad_rows = load_settings(), BadRows()
     settings.sampler.topics = max(settings.sampler.topics, 2 * budget)
     reader = Reader(shared_models(settings.models).embedding)

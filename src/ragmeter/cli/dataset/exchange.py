@@ -14,7 +14,13 @@ from ragmeter.cli.dataset.shared import (
     write_samples,
     writing,
 )
-from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
+from ragmeter.cli.options import (
+    EncodingOption,
+    FormatOption,
+    MapOption,
+    OutputOption,
+    refuse_overwrite,
+)
 from ragmeter.cli.output import BadRows, Format, say
 from ragmeter.errors import BadInput
 from ragmeter.formats import BadRow
@@ -47,6 +53,7 @@ def import_samples(
     mapping: MapOption = None,
 ) -> None:
     """Add samples to the store, redacted, or with --output convert them. Nothing is overwritten."""
+    refuse_overwrite(output, path, topics)
     settings, bad_rows = load_settings(), BadRows()
     if topics:
         read = from_qrels(read_trec(path, topics, encoding), {})
@@ -112,6 +119,7 @@ def export_samples(
     """Write samples for another tool. Without --output, JSONL goes to standard output."""
     if output is None and to not in (None, Target.JSONL):
         raise BadInput(f"--to {to} needs --output")
+    refuse_overwrite(output, source)
     bad_rows = BadRows()
     samples = load_some(load_settings(), source, encoding, mapping, bad_rows)
     samples = [s for s in samples if split in (None, s.split) and tenant in (None, s.tenant)]

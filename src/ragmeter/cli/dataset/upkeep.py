@@ -15,7 +15,13 @@ from ragmeter.cli.dataset.shared import (
     write_samples,
     writing,
 )
-from ragmeter.cli.options import EncodingOption, FormatOption, MapOption, OutputOption
+from ragmeter.cli.options import (
+    EncodingOption,
+    FormatOption,
+    MapOption,
+    OutputOption,
+    refuse_overwrite,
+)
 from ragmeter.cli.output import Format, progress, say, write_jsonl
 from ragmeter.errors import BadInput, Unavailable
 from ragmeter.golden.source import load_samples
@@ -113,6 +119,7 @@ def generate(
             raise BadInput(f"--{option} is one of {', '.join(known)}")
     if source != STORE and not output and output_format is Format.TABLE:
         raise BadInput("name a file for the new candidates with --output")
+    refuse_overwrite(output, source)
     settings = load_settings()
     existing = load_samples(settings, source, encoding, mapping, everything=True).samples
     with closing(open_database(settings)) as database, open_corpus(settings) as corpus:
