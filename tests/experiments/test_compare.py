@@ -155,6 +155,7 @@ def test_another_corpus_can_be_compared_and_its_cost_is_shown(verdict):
     ("candidate", "options", "message"),
     [
         ([], [], "has no rows"),
+        ([{"id": "s0", "question": "A golden sample?"}], [], "questions and no scores"),
         (run() + run(1), [], "'s0' appears 2 times"),
         ([{"id": "s0", "scores": {"mrr": "high"}}], [], "scores.mrr"),
         (run(unscored={"question": "q"}), [], "unfinished"),

@@ -15,6 +15,8 @@ def read_run(path: Path) -> list[RunRow]:
         raise BadInput(f"{path} has no rows")
     if any(row.unscored for row in rows):
         raise BadInput(f"{path} is an unfinished run: finish it with `ragmeter run --resume`")
+    if all(row.question and not (row.scores or row.system or row.status) for row in rows):
+        raise BadInput(f"{path} has questions and no scores: `ragmeter run --output` writes a run")
     require_unique_ids([row.id for row in rows], str(path))
     return rows
 
