@@ -83,3 +83,9 @@ def test_a_dead_letter_is_listed_and_sent_again_once(worker_settings, cli):
         assert cli("dead-letters", "--resend").stderr == "Dead letters sent again: 1.\n"
         (second,) = wait_for(waiting)
     assert (second["partition"], second["offset"]) == (first["partition"], first["offset"] + 1)
+
+
+def test_dead_letters_says_how_to_start_the_local_broker(cli, monkeypatch):
+    monkeypatch.delenv("RAGMETER_KAFKA__ADDRESS", raising=False)
+    refused = cli("dead-letters")
+    assert (refused.exit_code, "`ragmeter up` starts it" in refused.stderr) == (1, True)

@@ -68,7 +68,7 @@ async def check_access(settings: Settings) -> None:
     """
     options = client_options(settings)
     place = f"Kafka at {settings.kafka_address}"
-    cause = "it does not answer"
+    cause = "it does not answer" + ("" if settings.kafka.address else ". `ragmeter up` starts it")
     for host, port, _ in collect_hosts(options.pop("bootstrap_servers")):
         try:
             connection = await create_conn(host, port, request_timeout_ms=5000, **options)
