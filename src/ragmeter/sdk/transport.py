@@ -107,7 +107,7 @@ class Transport:
         except (OSError, http.client.HTTPException) as error:
             # This error holds the reply's raw bytes. Its subclass is a closed connection.
             is_garbled = type(error) is http.client.BadStatusLine
-            cause = "the reply is not HTTP/1: is that the gRPC port?" if is_garbled else error
+            cause = "the reply is not HTTP/1, as from a gRPC port" if is_garbled else error
             raise Unavailable(f"cannot reach {logger}: {cause}") from None
         try:
             reply = json.loads(body)
