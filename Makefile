@@ -13,6 +13,7 @@ demo: install
 	$(BIN)/ragmeter demo
 
 test: .venv/dev.done
+	$(BIN)/python -m tests.support.fetch
 	$(BIN)/pytest
 
 lint: .venv/dev.done
