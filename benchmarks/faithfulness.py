@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import faithfulness_data as data
 from benchmarks.common import bootstrap_interval, print_table
 from benchmarks.faithfulness_data import Labelled
+from benchmarks.faithfulness_help_desk import FITTED, UNSEEN, help_desk
 from ragmeter.inference import Models, shared_models
 from ragmeter.models.evaluation import Tier
 from ragmeter.scoring.faithfulness import Faithfulness, FaithfulnessScorer
@@ -189,9 +190,22 @@ def joined_answers(models: Models) -> None:
     print_table("Short answers, within and across languages, full tier", header, rows)
 
 
+def help_desk_answers(models: Models) -> None:
+    rows = []
+    for name, path, run in (("tuned on", FITTED, _cross_validated), ("unseen", UNSEEN, _shipped)):
+        answers = help_desk(path)
+        outcomes = run(answers, models)
+        for task in sorted({each.task for each in answers}):
+            found = outcomes[[each.task == task for each in answers]]
+            rates = found.estimate(false_alarms, 2), found.estimate(recall, 2)
+            rows.append([name, task, len(found.groups), *rates])
+    header = ["set", "languages", "answers", "false alarms", "recall"]
+    print_table("Help-desk answers, full tier", header, rows)
+
+
 def main() -> None:
     models = shared_models(Settings().models)
-    for part in (screen_speed, ragtruth, mtrag, other_sets, joined_answers):
+    for part in (screen_speed, ragtruth, mtrag, other_sets, joined_answers, help_desk_answers):
         part(models)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import fold_of, read_jsonl
+from benchmarks.common import data_folder, fold_of, read_jsonl
 from ragmeter.models.evaluation import QuestionType as Type
 
 FOLDS = 4
@@ -42,6 +42,7 @@ class Question(NamedTuple):
 
 
 def public_questions(held_out: bool) -> Iterator[Question]:
+    yield from _xquad(held_out)
     for source, labels in _LABELS.items():
         for row in read_jsonl(f"questions/{source}.jsonl"):
             kind = labels.get(row["source_label"])
@@ -49,6 +50,16 @@ def public_questions(held_out: bool) -> Iterator[Question]:
             is_held_out = fold_of(row.get("group", row["question"]), FOLDS) == 0
             if kind and is_held_out == held_out and (has_history or kind is not Type.FOLLOW_UP):
                 yield Question(row["question"], kind, has_history, source)
+
+
+def _xquad(held_out: bool) -> Iterator[Question]:
+    """Each is answered by a few words of one paragraph. An article stays in one fold."""
+    titles = {row["_id"]: row["title"] for row in read_jsonl("retrieval/xquad_en/corpus.jsonl")}
+    judged = (data_folder() / "retrieval/xquad_en/qrels/test.tsv").read_text().splitlines()[1:]
+    articles = {query: titles[passage] for query, passage, _ in map(str.split, judged)}
+    for row in read_jsonl("retrieval/xquad_en/queries.jsonl"):
+        if (fold_of(articles[row["_id"]], FOLDS) == 0) == held_out:
+            yield Question(row["text"], Type.SINGLE_HOP_FACT, False, "xquad")
 
 
 def written_questions(path: Path) -> Iterator[Question]:

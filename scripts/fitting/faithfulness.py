@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks import faithfulness_data as data
 from benchmarks.faithfulness_data import Labelled
+from benchmarks.faithfulness_help_desk import FITTED, has_wrong_verdict, help_desk
 from ragmeter.inference import Models
 from ragmeter.scoring.faithfulness.alignment import Alignment, align
 from ragmeter.scoring.faithfulness.combiner import PARAMETERS, Combiner, Floats, pooled, prior_shift
@@ -33,7 +34,8 @@ WEIGHTS = {
     "klue": (0.4, 0.14),
     "klue_answers": (0.15, 0.18),
     "support": (2.0, 0.8),
-    "support_answers": (0.3, 0.7),
+    "support_answers": (0.4, 0.6),
+    "help_desk": (0.3, 0.25),
     "stray": (0.05, 0.3),
 }
 _LEAST_SUBJECTS = 2
@@ -61,6 +63,8 @@ def fit(models: Models) -> None:
         for sentences in (2, 3, 4, 6)
         for each in data.support_answers(*pair, sentences)
     ]
+    # A wrong opening "Yes." is no fault of the claim after it, and has a check of its own.
+    sets["help_desk"] = [each for each in help_desk(FITTED) if not has_wrong_verdict(each)]
     sets["stray"] = data.with_stray_sentence()
     examples = [each for name, answers in sets.items() for each in _examples(name, answers)]
     rows = _rows([each.claim for each in examples], models)

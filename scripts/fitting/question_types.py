@@ -23,6 +23,8 @@ WRITTEN = Path(__file__).with_name("questions.txt")
 _MOST_OF_A_LABEL = 500
 # The public sets are trivia and finance with noisy labels, so each label of each weighs little.
 _WEIGHT_OF_A_LABEL = 25
+# Its questions are long but plain, and length would otherwise stand for a second hop.
+_WEIGHT_OF_XQUAD = 40
 _LEAST_ROWS_OF_A_CUE = 3
 # A smaller feature is held nearer to zero: single words say more of the topic than of the type.
 _SIZES = {"w:": 0.45, "g:": 0.55}
@@ -73,9 +75,10 @@ def fit_weights(written: Sequence[Question], known: Set[str]) -> dict[str, list[
     labelled = defaultdict(list)
     for each in public_questions(held_out=False):
         labelled[each.source, each.type].append(each.text)
-    for (_, kind), texts in labelled.items():
+    for (source, kind), texts in labelled.items():
         chosen = rng.sample(texts, min(len(texts), _MOST_OF_A_LABEL))
-        examples += [(text, kind, min(_WEIGHT_OF_A_LABEL / len(chosen), 0.5)) for text in chosen]
+        weight = _WEIGHT_OF_XQUAD if source == "xquad" else _WEIGHT_OF_A_LABEL
+        examples += [(text, kind, min(weight / len(chosen), 0.5)) for text in chosen]
     cues = [question_cues(text, known) for text, _, _ in examples]
     counts = Counter(cue for each in cues for cue in each)
     vectorizer = DictVectorizer()

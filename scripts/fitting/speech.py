@@ -11,6 +11,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks import faithfulness_data as data
+from benchmarks.faithfulness_help_desk import FITTED, help_desk
 from ragmeter.scoring.faithfulness.acts import LONGEST, PARAMETERS, Act, cues
 from ragmeter.text.korean import korean_stem
 from ragmeter.text.segments import split_segments
@@ -34,13 +35,15 @@ _FILLERS = {
 _DRAWS = 120
 _WEIGHT_OF_A_DRAW = 0.35
 _WEIGHT_OF_A_PUBLIC_CLAIM = 0.5
+_WEIGHT_OF_A_SUPPORT_CLAIM = 1.5
+_LEAST_CLAIM = 15
 _LEAST_ROWS_OF_A_CUE = 2
 _PENALTY_C = 6.0
 _LEAST_WEIGHT = 8
 
 
 def fit() -> None:
-    examples = [*_written(), *_public_claims()]
+    examples = [*_written(), *_public_claims(), *_support_claims()]
     found = [cues(text) for text, _, _ in examples]
     counts = Counter(cue for each in found for cue in each)
     vectorizer = DictVectorizer()
@@ -79,6 +82,24 @@ def _drawn(line: str, draw: random.Random) -> str:
     for slot, fillers in _FILLERS["en" if line.isascii() else "ko"].items():
         text = text.replace(slot, draw.choice(fillers.split(",")))
     return " ".join(text.split())
+
+
+def _support_claims() -> Iterator[tuple[str, Act, float]]:
+    """Claims that address the customer, as courtesies do."""
+    texts = {
+        each.interaction.answer
+        for language in ("en", "ko")
+        for each in data.support_claims(language, language)
+    }
+    texts |= {
+        segment.text
+        for each in help_desk(FITTED)
+        for start, _ in each.row["unsupported_spans"]
+        for segment in split_segments(each.interaction.answer)
+        if segment.start < start < segment.end
+    }
+    claims = [text for text in sorted(texts) if _LEAST_CLAIM <= len(text) <= LONGEST]
+    return ((text, Act.CLAIM, _WEIGHT_OF_A_SUPPORT_CLAIM) for text in claims)
 
 
 def _public_claims() -> Iterator[tuple[str, Act, float]]:

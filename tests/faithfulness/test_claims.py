@@ -55,3 +55,22 @@ def test_taking_up_a_request_claims_nothing(question, reply):
 def test_a_fragment_is_completed_by_its_question(question, reply, in_full):
     ((found,), _) = find_statements(question, reply)
     assert found.in_full == in_full
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "verdict"),
+    [
+        ("Is parking free?", "Yes. It costs $4.", ("Parking is free.", False)),
+        ("Is valet parking free?", "Hi! No, it costs $4.", ("Valet parking is free.", True)),
+        ("요금이 더 나오나요?", "네, 요금은 같습니다.", ("요금이 더 나옵니다.", False)),
+        ("Is parking free?", "Sure! It costs $4.", None),
+        ("Is parking free?", "Yes, but only on Sundays.", None),
+        ("Isn't parking free?", "No. It costs $4.", None),
+        ("Is it $4 or $5?", "Yes. It costs $4.", None),
+        ("요금이 얼마인가요?", "네, 요금은 4천 원입니다.", None),
+        ("주차는 무료인가요?", "네, 고객님. 주차는 유료입니다.", None),
+    ],
+)
+def test_only_a_plain_yes_or_no_before_a_claim_is_a_verdict(question, answer, verdict):
+    ((found,), _) = find_statements(question, answer)
+    assert (found.verdict and (found.verdict.text, found.verdict.is_denial)) == verdict

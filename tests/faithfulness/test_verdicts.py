@@ -100,6 +100,20 @@ def test_an_invented_address_is_unsupported_whatever_the_model_reads(full):
     assert full("Write to money@example.org for refunds.", context).faithful is False
 
 
+def test_a_wrong_yes_fails_the_true_claim_after_it(full):
+    answer, question = "Yes. Refunds take 5 days.", "Can gift cards be refunded?"
+    (claim,) = full(answer, question=question).claims
+    assert (answer[claim.start : claim.end], claim.verdict) == (answer, Verdict.CONTRADICTED)
+    assert POLICY[claim.evidence_start : claim.evidence_end] == "Gift cards cannot be refunded."
+    assert full("No. Refunds take 5 days.", question=question).faithful
+
+
+def test_a_refusal_with_contact_details_abstains_unless_they_are_invented(screen):
+    context, refusal = "Our address is help@example.org.", "I couldn't find that. Please email "
+    assert screen(f"{refusal}help@example.org.", context).status is Status.ABSTAINED
+    assert screen(f"{refusal}sales@example.org.", context).faithful is False
+
+
 def test_a_result_does_not_depend_on_the_rest_of_its_batch(scorer):
     answers = ["Refunds need five days.", "Buyers pay for shipping.", "상품권도 환불됩니다.", ""]
     batch = [asked(each) for each in answers]

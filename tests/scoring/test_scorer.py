@@ -230,3 +230,8 @@ def test_answer_correctness(score, question, reference, right, wrong):
 def test_half_of_the_reference_is_half_correct(score):
     assert score("answer_correctness", reference_answer=f"{REFUNDS} {PARKING}") == 0.5
     assert score("answer_correctness") is None
+
+
+def test_a_refusal_that_gives_a_phone_number_has_no_answer_relevance(score):
+    refusal = "I couldn't find that. Please call 555-0177."
+    assert score(Metric.ANSWER_RELEVANCE, answer=refusal, contexts=["Phone: 555-0177"]) is None

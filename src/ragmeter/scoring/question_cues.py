@@ -30,7 +30,8 @@ _CUES = {
     r"|same|both|apart from|pros and cons|trade-?offs?|advantages? (?:\w+ ){1,5}over)\b"
     r"|차이|비교|다른가|다릅|달라|다르|다른 ?점|다른지|공통|대비|장단점|같은가|같나|동일|똑같|둘 다"
     r"|구별|비해",
-    "choose": r"\b(?:which|who|what)\b.*\bor\b|\b(?:more|less|better|worse|\w{3,}er)\b.*\b(?:than"
+    "choose": r"\b(?:which|who|what|should (?:I|we))\b.*\bor\b"
+    r"|\b(?:more|less|better|worse|\w{3,}er)\b.*\b(?:than"
     r"|or)\b"
     r"|\b(?:or|and)\b.*\b(?:which|who)\b.*\b(?:more|better|\w{3,}er)\b"
     r"|(?:[와과랑]|하고|,) .* (?:중|중에|중에서|가운데) |보다 |어느 (?:쪽|것|게|편)"

@@ -152,6 +152,11 @@ class Scorer:
     ) -> dict[Metric, list[float | None]]:
         scores: dict[Metric, list[float | None]] = {}
         questions = [standalone_question(each) for each in interactions]
+        # A refusal's contact details are no answer to judge.
+        interactions = [
+            each.model_copy(update={"answer": ""}) if check.status is Status.ABSTAINED else each
+            for each, check in zip(interactions, checks, strict=True)
+        ]
         if Metric.ANSWER_RELEVANCE in wanted:
             pairs = [
                 (asked, each.answer) for asked, each in zip(questions, interactions, strict=True)

@@ -25,12 +25,29 @@ _WHOLE_WORDS = re.compile(
     r"협의|강의|차이|나이|길이|높이|어린이|아이|사이|경로|도로|미만|불만|마을|가을|확인|"
     r"할인|승인|로그인|온라인|오프라인|디자인|개인|본인|제한|기한|권한|포함|책임)$"
 )
+# What politeness adds to a verb or a title, as in 받으셔야, 보내실 and 팀장님께서.
+_HONORIFIC = re.compile(
+    r"(?<=[가-힣])(?:님(?:께서|께|[의이은을과도])?"
+    r"|(?:해?[하되]|으)?(?:[셔셨][가-힣]{0,4}|시(?:면|려면|고|며|는|기|거나|니)|세요|십시오|십니다)"
+    r"|(?:[하되으]|(?<=[쓰내꾸오가주]))[신실]|이?라면|(?<=[있없])으니)(?=\W*$)"
+)
 _FINAL_CONSONANTS = 28
 _FINAL_B = 17
 
 
 def is_hangul(character: str) -> bool:
     return "가" <= character <= "힣"
+
+
+def without_honorifics(word: str) -> str:
+    return _HONORIFIC.sub("", word)
+
+
+def with_formal_ending(text: str) -> str:
+    """나오습니다 as 나옵니다: after a vowel, the ending joins the stem's last syllable."""
+    stem = text.removesuffix("습니다")
+    is_open = is_hangul(stem[-1:]) and (ord(stem[-1]) - ord("가")) % _FINAL_CONSONANTS == 0
+    return f"{stem[:-1]}{chr(ord(stem[-1]) + _FINAL_B)}니다" if is_open and stem != text else text
 
 
 def korean_stem(word: str) -> str:

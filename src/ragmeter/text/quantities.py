@@ -201,7 +201,8 @@ def _time_of_day(text: str, match: re.Match[str]) -> Quantity:
     if match["half"]:
         return _clock(start, end, hour % 12 + 12 * (match["half"] in "pP"), True)
     if half := _HALF_OF_DAY.search(text, max(start - 3, 0), start):
-        return _clock(half.start(), end, hour % 12 + 12 * (not half[1]), True)
+        is_early = half[1] or (half[0][0] == "밤" and hour % 12 < 5)
+        return _clock(half.start(), end, hour % 12 + 12 * (not is_early), True)
     return _clock(start, end, hour, hour >= 13 or match["hour"][0] == "0")
 
 
@@ -230,6 +231,8 @@ def _amount(text: str, start: int, end: int) -> Quantity:
         or (number == 7 and text.startswith(" a week", end))
         or (not kind and _NOT_AN_AMOUNT.search(text, max(start - 9, 0), start) is not None)
     )
+    if written in ("a", "an") and text.endswith("half ", 0, start):
+        start, number, is_loose = start - len("half "), 0.5, False
     size = number * scale
     if kind == "temperature":
         size += 273.15 if scale == 1 else 255.37

@@ -16,14 +16,18 @@ _HTML_ROW = re.compile(r"<tr\b(?:(?!</?tr\b).)*+", re.DOTALL)
 _HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>((?:(?!</?t(?:[dh]|able|body)\b).)*+)", re.DOTALL)
 _LINE = re.compile(r"[^\n]+")
 _RULE = re.compile(r"[\s|:+=-]*+")
+# Signs that open a title, as in "■ 요금", or else a list item.
+_BOXES = "■□▶▷◆◇●○📌👉"
 _MARKER = re.compile(
-    r"(?:(?:[-*+•·▪◦>]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)]|(?i:step) \d{1,3}[.:)])\s++|[•①-⑳]\s*+){1,3}"
+    r"(?:(?:[-*+•·▪◦>]|#{1,6}|\(?(?:\d{1,3}|[a-z가나다라마바])[.)]|(?i:step) \d{1,3}[.:)])\s++"
+    rf"|[•①-⑳※{_BOXES}]\s*+){{1,3}}"
 )
 _TITLE = re.compile(r"(?:[^\W\d]+ ){0,3}[^\W\d]+")
-_LINK = re.compile(r"!?\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_LINK = re.compile(r"!?\[([^\[\]]{1,200}|\[\d{1,3}\])\]\([^()\s]{1,500}\)")
 _MARKUP = re.compile(
-    r" ?\[\^?\d{1,3}(?:[,-] ?\d{1,3}){0,20}\]| ?【[^【】]{1,60}】|```\w*|[*`]+|__|~~"
-    r"|</?(?:p|br|b|i|a|em|strong|li|ul|ol|div|span|sup|h\d)\b[^<>]{0,200}>|[\u200b-\u200d\ufeff]"
+    r" ?\[\^?\d{1,3}(?:[,-] ?(?:pp?\. ?)?\d{1,3}){0,20}\]| ?【[^【】]{1,60}】|```\w*|[*`]+|__|~~"
+    r"|<cite\b[^<>]{0,200}>\d{1,3}</cite>"
+    r"|</?(?:cite|p|br|b|i|a|em|strong|li|ul|ol|div|span|sup|h\d)\b[^<>]{0,200}>|[\u200b-\u200d\ufeff]"
     # A footnote's mark, which is not the power in m² or 10³.
     r"|(?:(?<=[^\W\d]{3})|(?<=[.!?가-힣])|(?<=[ap]m))[⁰¹²³⁴-⁹]++"
 )
@@ -63,8 +67,10 @@ def _prose(text: str, offset: int, limit: int) -> list[Segment]:
         is_bold = written.startswith("**") and written.endswith("**") and plain[-1] not in ".!?"
         is_title = ends_line and starts_line and (is_bold or (bool(marker) and text[start] == "#"))
         opens_list = ends_line and plain.endswith(":")
-        if ends_line and start == offset and not marker and _TITLE.fullmatch(plain):
-            is_title = is_title or _MARKER.match(text[end : end + 12].lstrip()) is not None
+        may_be_title = text[start] in _BOXES if marker else start == offset
+        if ends_line and may_be_title and _TITLE.fullmatch(plain):
+            below = text[end : end + 12].lstrip()
+            is_title = is_title or (_MARKER.match(below) is not None and below[0] not in _BOXES)
         if is_title:
             section, lead_in = plain[:_HEADING_LENGTH], ""
         elif opens_list:

@@ -9,12 +9,14 @@ Span = tuple[int, int]
 
 _CLOSERS = r"[\"'”’)\]」』*_]*+"
 _CITATIONS = r"(?: ?\[\^?\d{1,3}(?:, ?\d{1,3})*+\]|[⁰¹²³⁴-⁹])*+"
-_STOP = re.compile(rf"[.!?。！？\n](?:(?<=\n)|[.!?。！？]*+{_CLOSERS}{_CITATIONS})")
+_STOP = re.compile(rf"[.!?。！？\n~😀-🙏](?:(?<=\n)|[.!?。！？]*+{_CLOSERS}{_CITATIONS})")
 _KOREAN_STOP = re.compile(r"[다요][.!?]+[가-힣]")
 _DOTTED_DATE = re.compile(r"\d{4}\. ?\d\d?\. ?\d\d?\Z")
 _LAST_WORD = re.compile(r"(?<![\w.])[\w.]+\Z")
 _NEXT_LETTER = re.compile(r"[ \t]{0,8}(.?)")
-_LIST_NUMBER = re.compile(r"[\s*#>(-]{0,12}(?:step )?(?:\d{1,3}|[a-z]|[ivx]{1,4})", re.IGNORECASE)
+_LIST_NUMBER = re.compile(
+    r"[\s*#>(-]{0,12}(?:step )?(?:\d{1,3}|[a-z가나다라마바]|[ivx]{1,4})", re.IGNORECASE
+)
 _INITIALS = re.compile(r"(?:[A-Za-z]\.)+[A-Za-z]|[A-Z]")
 # A name or a number follows these, so a capital after them starts no sentence.
 _TITLES = frozenset(
@@ -78,6 +80,10 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
     if mark in "。！？":
         return True
     before, after = text[at - 1 : at], text[end : end + 2]
+    if mark not in ".!?":
+        # In chat, a smiley or a Korean "~" stands for a full stop.
+        is_stop = before in ("요", "다") if mark == "~" else at > start
+        return is_stop and after[:1] == " " and (after[1:].isupper() or is_hangul(after[1:]))
     if after and not after[0].isspace():
         # Scraped pages lose the space after a full stop.
         is_english = before.islower() and after.istitle() and after.isalpha()

@@ -18,6 +18,7 @@ from ragmeter.scoring.faithfulness.figures import (
 )
 from ragmeter.scoring.faithfulness.rows import Rows
 from ragmeter.scoring.faithfulness.source import Passage, Source
+from ragmeter.scoring.faithfulness.synonyms import stand_ins
 from ragmeter.scoring.faithfulness.vocabulary import FRAMING
 from ragmeter.scoring.faithfulness.wording import Wording
 from ragmeter.text.language import UNDETERMINED, detect_language
@@ -51,6 +52,9 @@ class Alignment:
     is_quoted: bool = False
     # The cell of the row that the claim names, where it gives another row's value.
     true_cell: Passage | None = None
+    # The yes or no before it, and whether the model has found that to be wrong.
+    verdict: "Alignment | None" = None
+    has_wrong_verdict: bool = False
 
     @property
     def coverage(self) -> float:
@@ -63,9 +67,15 @@ def align(interaction: Interaction) -> list[Alignment] | Status:
     if not statements:
         return Status.ABSTAINED if has_refusal else Status.NO_CLAIMS
     aligner = _Aligner(interaction, statements)
+    is_refusal = all(each.is_referral for each in statements)
     if not aligner.source.passages:
-        return Status.NO_CONTEXT
-    return [aligner.align(statement) for statement in statements]
+        return Status.ABSTAINED if is_refusal else Status.NO_CONTEXT
+    claims = [aligner.align(statement) for statement in statements]
+    if is_refusal and not any(each.figures.missing for each in claims):
+        return Status.ABSTAINED
+    if verdict := statements[0].verdict:
+        claims[0].verdict = aligner.align(verdict)
+    return claims
 
 
 class _Aligner:
@@ -100,8 +110,12 @@ class _Aligner:
             content = content - unstated - (CALCULATION_TERMS if figures.derived else set())
         if evidence and not wording.text.isascii():
             content = content - _seams(content, evidence[0])
-        covered = {term for each in evidence for term in content & each.terms}
         novel = {term for term in content if term not in source.places and term[0] != "#"}
+        reworded = stand_ins(novel, evidence[0].terms) if novel and evidence else {}
+        if reworded:
+            novel.difference_update(reworded)
+            content = content.difference(reworded).union(reworded.values())
+        covered = {term for each in evidence for term in content & each.terms}
         fields = self._fields.check(wording) if self._fields else FieldFindings()
         claim = Alignment(
             statement,
@@ -120,7 +134,7 @@ class _Aligner:
         if self._rows and not figures.derived:
             claim.true_cell = self._rows.true_cell(wording, topic, candidates)
         is_doubted = figures.missing or claim.is_foreign or claim.true_cell
-        if evidence and covered == content and not is_doubted:
+        if evidence and covered == content and not (is_doubted or reworded):
             claim.is_quoted = _answers(claim, topic) if statement.in_full else _repeats(claim)
         return claim
 

@@ -46,6 +46,7 @@ CALCULATION_TERMS = frozenset(
         "대비 보다 저렴 비쌉니다"
     )
 )
+_QUARTER = re.compile(r"\bQ([1-4])\b|([1-4])분기")
 _NOT_AMOUNTS = (CLOCK, MONTH, YEAR)
 _MOST_OPERANDS = 10
 
@@ -57,6 +58,8 @@ class _Operand(NamedTuple):
     about: frozenset[str] = frozenset()
     date: tuple[float, ...] = ()
     is_asked: bool = False
+    # The name of its table row.
+    row: str = ""
 
 
 def is_derived(
@@ -82,9 +85,13 @@ def _operands(passages: list[Passage]) -> Iterator[_Operand]:
             about = frozenset(clause.terms | heading)
             years = [float(term[1:]) for term in about if re.fullmatch(r"#(?:19|20)\d\d", term)]
             months = [float(term[6:]) for term in about if re.fullmatch(r"#month\d+", term)]
+            if passage.segment.key and (quarter := _QUARTER.search(passage.segment.key)):
+                months = [3 * float(quarter[1] or quarter[2])]
             date = (max(years, default=0), max(months, default=0)) if years or months else ()
             for amount in clause.quantities:
-                yield _Operand(amount, passage.segment.key, about, date)
+                yield _Operand(
+                    amount, passage.segment.key, about, date, row=passage.segment.heading
+                )
 
 
 def _results(kind: str, text: str, operands: list[_Operand]) -> Iterator[float]:
@@ -94,7 +101,8 @@ def _results(kind: str, text: str, operands: list[_Operand]) -> Iterator[float]:
         low, high = sorted(pair, key=lambda each: each.amount.number)
         small, large = low.amount.number, high.amount.number
         kinds, is_asked = {low.amount.kind, high.amount.kind}, low.is_asked or high.is_asked
-        is_alike = len(kinds) == 1 and (low.key == high.key or is_asked)
+        is_series = low.row == high.row and low.date != high.date and low.date and high.date
+        is_alike = len(kinds) == 1 and (low.key == high.key or is_asked or is_series)
         if is_alike and compares and direction * _true_direction(text, low, high) >= 0:
             if kind == "percent":
                 gap = 100 * (large - small)

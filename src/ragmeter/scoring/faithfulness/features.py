@@ -37,6 +37,7 @@ EXACT_FEATURES = {
     "figures_derived": 0,
 }
 OVERLAP_FEATURES = {
+    "source_terms": 0,
     "figure_displacement": 1,
     "figure_clause_displacement": 1,
     "novel_weight": 1,
@@ -108,6 +109,7 @@ def _describe(claim: Alignment, free_terms: Mapping[str, int]) -> list[float]:
         figures.conflicting,
         figures.from_user,
         figures.derived,
+        len(claim.source.places) / 10,
         figures.displacement,
         figures.clause_displacement,
         novel_weight(claim, free_terms),

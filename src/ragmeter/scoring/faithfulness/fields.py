@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.wording import Wording, negation_at
+from ragmeter.text.korean import is_hangul
 from ragmeter.text.quantities import CLOCK, are_equal
 from ragmeter.text.records import Flag
 from ragmeter.text.terms import terms, word_terms
@@ -46,12 +47,17 @@ class FieldFindings:
     evidence: Passage | None = None
 
 
+def _key_terms(key: str) -> set[str]:
+    """A key such as 조식포함 is two words, which a sentence sets apart."""
+    return set(terms(f"{key[:2]} {key[2:]}" if len(key) == 4 and is_hangul(key[0]) else key))
+
+
 class Fields:
     def __init__(self, source: Source) -> None:
         self._source = source
         keyed = [each for each in source.passages if each.segment.key]
         flagged = [each for each in keyed if each.segment.flag][:_MOST_FLAGS]
-        keys = {each.segment.key: set(terms(each.segment.key)) for each in flagged}
+        keys = {each.segment.key: _key_terms(each.segment.key) for each in flagged}
         # A word that several keys share, such as "is" or "restaurant", names none of them.
         uses = Counter(term for named in keys.values() for term in named)
         self._flags: dict[str, tuple[set[str], str, list[Passage]]] = {}

@@ -11,12 +11,16 @@ from ragmeter.scoring.faithfulness.source import Passage, Source
 from ragmeter.scoring.faithfulness.wording import Clause, Wording
 from ragmeter.text.quantities import CLOCK, MONTH, YEAR, Quantity, are_equal
 from ragmeter.text.terms import terms, words
+from ragmeter.text.units import CARDINALS
 
 _THRESHOLD = re.compile(
     r"\b(?:than|over|under|above|below|within|least|most|up to|after|before|exceed\w*|m..imum)\b"
     r"|이상|이하|초과|미만|이내|까지|넘|최[대소]",
     re.IGNORECASE,
 )
+_COUNTED = re.compile(r" [a-z]{3,}s\b|[개권명장회곳대]")
+# After these, "a year" is a length of time, and not a rate as in "twice a year".
+_BEFORE_PERIOD = ("within ", "after ", "for ", "of ", "to ", "than ", "takes ", "lasts ")
 
 
 @dataclass(slots=True)
@@ -41,14 +45,18 @@ def in_spelling_of(claim: Wording, passages: list[Passage]) -> str:
     """The claim with "2 weeks" as the passages' "14 days", so that the model sees them agree."""
     text = claim.text
     for quantity in reversed(claim.quantities):
-        if not quantity.kind or quantity.is_loose or quantity.kind in (MONTH, YEAR):
+        is_rate = quantity.is_loose and not text.endswith(_BEFORE_PERIOD, 0, quantity.start)
+        is_spelled = text[quantity.start : quantity.end].lower() in CARDINALS
+        if quantity.kind in (MONTH, YEAR) or (is_rate if quantity.kind else not is_spelled):
             continue
         # "95 °F" stays as it is beside a passage that has both "35 °C" and "95 °F".
         spellings = [
             (stated.term != quantity.term, passage.wording.text[stated.start : stated.end])
             for passage in passages
             for stated in passage.wording.quantities
-            if stated.kind == quantity.kind and are_equal(quantity, stated)
+            if stated.kind == quantity.kind
+            and are_equal(quantity, stated)
+            and (stated.kind or not stated.is_loose)
         ]
         if spellings:
             _, spelling = min(spellings, key=itemgetter(0))
@@ -76,7 +84,7 @@ def check_figures(
     numbered = [each for each in candidates if each.wording.quantities]
     for clause in claim.clauses:
         for quantity in clause.quantities:
-            if _is_stated(quantity, source, candidates):
+            if _is_stated(quantity, source, candidates) and not _is_miscounted(quantity, numbered):
                 figures.stated += 1
                 # A bare number that recurs is part of a name, as in "Depot 3".
                 is_name = not quantity.kind and len(source.places.get(quantity.term, ())) > 1
@@ -96,6 +104,19 @@ def _is_stated(quantity: Quantity, source: Source, candidates: list[Passage]) ->
         _is_among(quantity, source.quantities.get(key, ()))
         for key in (quantity.term, quantity.kind)
     )
+
+
+def _is_miscounted(quantity: Quantity, passages: list[Passage]) -> bool:
+    """Whether "8 days" has its number from "8 books for 21 days"."""
+    if not quantity.kind or quantity.is_loose or not passages:
+        return False
+    best = passages[0].wording
+    counts = [each for each in best.quantities if not each.kind and each.term == quantity.term]
+    if not (counts and _COUNTED.match(best.text, counts[0].end)):
+        return False
+    measures = [each for passage in passages for each in passage.wording.quantities if each.kind]
+    has_rival = any(each.kind == quantity.kind for each in best.quantities)
+    return has_rival and not _is_among(quantity, measures)
 
 
 def _has_rival(quantity: Quantity, others: list[Quantity], passage: Passage, own: set[str]) -> bool:

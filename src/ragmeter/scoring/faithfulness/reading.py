@@ -17,6 +17,8 @@ _REFERS_BACK = re.compile(
     r"|이 |이는|이를|그 |그는|그녀|해당|단,|다만|이때",
     re.IGNORECASE,
 )
+_POLITE_NO = re.compile("어렵습니다|어려워요")
+_DIFFICULT = re.compile("어[렵려]|힘[들든듭]")
 _SHORT_PREMISE = 250
 # The model reads the claims that the screen doubts, and others while their bytes fit the budget.
 _DOUBTFUL_RISK = 0.15
@@ -66,7 +68,13 @@ def read(claims: Sequence[Alignment], models: Models) -> NDArray[np.float64]:
 def hypothesis(claim: Alignment) -> str:
     if claim.statement.in_full:
         return claim.statement.in_full
-    return claim.wording.text if claim.is_foreign else in_spelling_of(claim.wording, claim.evidence)
+    text = claim.wording.text if claim.is_foreign else in_spelling_of(claim.wording, claim.evidence)
+    # A Korean help desk says "is difficult" for "is not possible", which the model takes literally.
+    if _POLITE_NO.search(text) and not any(
+        _DIFFICULT.search(each.segment.text) for each in claim.evidence
+    ):
+        return _POLITE_NO.sub("불가능합니다", text)
+    return text
 
 
 def premise(claim: Alignment) -> str:

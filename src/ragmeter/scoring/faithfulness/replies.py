@@ -1,8 +1,10 @@
 """A reply such as "Yes." or "30 days" as a full statement, made with the words of its question."""
 
 import re
+import unicodedata
 
 from ragmeter.scoring.faithfulness.wording import negation_at
+from ragmeter.text.korean import with_formal_ending
 from ragmeter.text.sentences import split_sentences
 from ragmeter.text.terms import terms
 
@@ -27,15 +29,24 @@ _AUXILIARY = r"(?:is|are|was|were|can|could|do|does|did|will|would|should|must|m
 # "Yes, you can." and "네, 가능합니다." say no more than "Yes."
 _ECHO = re.compile(
     rf"\W*(?:(?:you|it|they|we|there|he|she|I|that)(?: {_AUXILIARY}|'s|'re)(?: ?not|n?'t)?"
+    r"|sorry|of course|absolutely|definitely|unfortunately(?: not)?|I'm afraid not|not at all"
     r"|(?:불?가능|안 ?됩|됩|맞습|그렇습|있습|없습|안 ?돼)[가-힣]{0,3})?\W*",
     re.IGNORECASE,
 )
+_SHORT_ANSWER = re.compile(rf"(?:You|It|They|We) {_AUXILIARY}( ?not|n?'t)?[.!]?")
 _KOREAN_VERB = re.compile(r",(?: [가-힣]+){1,3}[.!]?")
+_PREDICATE = (
+    r"(?:be|been|have|get|still|also|free|open|ok(?:ay)?|safe|valid|optional|mandatory|necessary"
+    r"|use|pay|take|come|go|work|apply|stop|cancel|need|bring|make|see|join|expire|cost|count)"
+)
 _INVERTED = re.compile(
-    rf"({_AUXILIARY}) ((?:I|you|we|they|he|she|it|there)\b|.+?(?= (?:be|been|have|get)\b)"
-    r"|.+?(?= \w+(?:ed|able|ible)\b)|(?:the|my|a|an|your|our|this) \w+|\w+)(.*)",
+    rf"({_AUXILIARY}) ((?:I|you|we|they|he|she|it|there)\b"
+    rf"|.+?(?<!the)(?<! an)(?<! a)(?<!my)(?= (?:{_PREDICATE}|\w+(?:ed|able|ible))\b)"
+    r"|(?:the|my|a|an|any|your|our|this) [\w-]+|[\w-]+)(.*)",
     re.IGNORECASE,
 )
+# "If I order today, will it ship?"
+_PREAMBLE = re.compile(rf"(?!{_AUXILIARY} )(.+, )({_AUXILIARY} .+)", re.IGNORECASE)
 _ASKING = re.compile(
     r"(?:(?:in|on|at|by|for|to) )?(?:how (?:many|much|long|often|far|old|soon"
     rf"|\w+(?= {_AUXILIARY}))"
@@ -55,6 +66,21 @@ _KOREAN_ENDINGS = (
     (re.compile(r"(?:나요|습니까|을까요|어요)$"), "습니다"),
 )
 _QUESTION_LENGTH = 300
+# "Yes, but only on weekdays" and "No, unless it is faulty" are neither a yes nor a no.
+_OPENING_VERDICT = re.compile(
+    r"(?:(yes|yep|네|예)|no|nope|아니[요오]|아뇨)(?:[,:;]| ?[–—]| -) ?+"
+    r"(?!but|if|unless|except|although|provided|as long|고객님|단,|다만|하지만)",
+    re.IGNORECASE,
+)
+_POLAR = re.compile(rf"(?:^|, ){_AUXILIARY} |[가-힣]$", re.IGNORECASE)
+# A yes is ambiguous after a negative question, and says nothing after a choice or an open one.
+_NOT_POLAR = re.compile(
+    r"n't|\b(?:not|or|what|which|how|why|who|know|tell|wonder\w*)\b|없[나어습는죠]|않|안 ?[되돼됩]"
+    r"|못 |아니면|아닌|불가|[어언]떻|어떤|어디|어느|언제(?!든)|얼마|몇|며칠|무엇|무슨|뭐|왜"
+    r"|누[구가]"
+    r"|알려|[은는려면]$",
+    re.IGNORECASE,
+)
 
 
 def polarity(reply: str, question: str = "") -> bool | None:
@@ -64,7 +90,25 @@ def polarity(reply: str, question: str = "") -> bool | None:
             rest = reply[word.end() :]
             if _ECHO.fullmatch(rest) or _repeats_verb(rest, question, value):
                 return value
+    short = _SHORT_ANSWER.fullmatch(reply)
+    return not short[1] if short else None
+
+
+def opening_verdict(sentence: str) -> tuple[bool, int] | None:
+    """Whether it opens with "Yes," or with "No,", and that word's length."""
+    if opening := _OPENING_VERDICT.match(sentence):
+        return bool(opening[1]), len(opening[0].rstrip(",:;–—- "))
     return None
+
+
+def is_verdict(question: str, reply: str) -> bool:
+    """Whether a yes or a no before further claims has one plain meaning, as "Sure!" has not."""
+    if _ASSENT.fullmatch(reply.rstrip(".!")):
+        return False
+    asked = last_question(unicodedata.normalize("NFKC", question))
+    is_asking = "?" in question or asked.isascii() or asked.endswith(("나요", "가요", "니까"))
+    is_polar = _POLAR.search(asked) and not _NOT_POLAR.search(asked)
+    return bool(is_asking and is_polar and not _REQUEST.match(asked))
 
 
 def _repeats_verb(rest: str, question: str, says_yes: bool) -> bool:
@@ -90,13 +134,15 @@ def last_question(question: str) -> str:
 
 def affirmed(question: str) -> str:
     """The statement that a yes to the question makes."""
+    if preamble := _PREAMBLE.fullmatch(question):
+        return preamble[1] + affirmed(preamble[2])
     if inverted := _INVERTED.fullmatch(question):
         verb, subject, rest = inverted.groups()
         verb = "" if verb.lower() in ("do", "does") else " " + verb.lower()
         return f"{subject[0].upper()}{subject[1:]}{verb}{rest}."
     for ending, plain in _KOREAN_ENDINGS:
         if ending.search(question):
-            return ending.sub(plain, question) + "."
+            return with_formal_ending(ending.sub(plain, question)) + "."
     return question + "."
 
 

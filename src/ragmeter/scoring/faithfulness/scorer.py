@@ -15,6 +15,7 @@ from ragmeter.scoring.faithfulness.alignment import Alignment, align
 from ragmeter.scoring.faithfulness.combiner import Combiner, Floats, pooled, prior_shift
 from ragmeter.scoring.faithfulness.features import feature_rows
 from ragmeter.scoring.faithfulness.reading import choose_for_reading, read
+from ragmeter.scoring.faithfulness.verdicts import check_verdicts
 from ragmeter.settings.faithfulness import FaithfulnessSettings
 from ragmeter.text.quantities import ADDRESS, PLACEHOLDER
 
@@ -24,6 +25,7 @@ _QUOTED_RISK = 0.01
 _CALCULATED_RISK = 0.25
 _INVENTED_IDENTIFIER_RISK = 0.97
 _CONFLICTING_FIGURE_RISK = 0.65
+_WRONG_VERDICT_RISK = 0.85
 # The model wants many pairs a call; the screen is quickest when it holds few objects at a time.
 _ANSWERS_AT_ONCE = {Tier.FULL: 64, Tier.SCREEN: 4}
 
@@ -77,6 +79,7 @@ class FaithfulnessScorer:
             if chosen:
                 doubted = [claims[at] for at in chosen]
                 rows[chosen, -2:], risks[chosen] = self._read(doubted, rows[chosen], shifts[chosen])
+            check_verdicts([each for each in claims if each.verdict], self._models)
         return [
             self._judge(answer, risks[span], rows[span, -1], tier)
             if isinstance(answer, list)
@@ -114,6 +117,8 @@ class FaithfulnessScorer:
 
 def settled(claim: Alignment, risk: float) -> float:
     """The risk, bounded by the exact checks, which no reading by the model may overrule."""
+    if claim.has_wrong_verdict:
+        return max(risk, _WRONG_VERDICT_RISK)
     if claim.is_quoted:
         return min(risk, _QUOTED_RISK)
     missing = claim.figures.missing
@@ -121,7 +126,11 @@ def settled(claim: Alignment, risk: float) -> float:
         return max(risk, _INVENTED_IDENTIFIER_RISK)
     if claim.true_cell or (missing and claim.figures.conflicting):
         return max(risk, _CONFLICTING_FIGURE_RISK)
-    if claim.figures.derived and not missing and claim.novel <= claim.source.conversation.terms:
+    # The model can neither calculate nor read "resolved: no".
+    fields = claim.fields
+    is_flag = fields.agreeing == len(claim.evidence) == 1 and not (fields.opposed or fields.unknown)
+    is_worked_out = claim.figures.derived or (is_flag and claim.covered == claim.content)
+    if is_worked_out and not missing and claim.novel <= claim.source.conversation.terms:
         return min(risk, _CALCULATED_RISK)
     return risk
 
@@ -136,8 +145,12 @@ def _claim(claim: Alignment, risk: float, has_failed: bool, contradiction: float
         is_contradicted = opposed is not None or (is_on_subject and contradiction > 0.5)
         verdict = Verdict.CONTRADICTED if is_contradicted else Verdict.UNSUPPORTED
         evidence = opposed or claim.fields.evidence or evidence
+    start = claim.statement.start
+    if has_failed and claim.has_wrong_verdict and claim.verdict:
+        verdict, start = Verdict.CONTRADICTED, claim.verdict.statement.start
+        evidence = next(iter(claim.verdict.evidence), evidence)
     return Claim(
-        start=claim.statement.start,
+        start=start,
         end=claim.statement.end,
         verdict=verdict,
         unsupported_probability=round(risk, 4),

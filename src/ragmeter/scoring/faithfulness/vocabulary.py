@@ -15,8 +15,11 @@ FRAMING = frozenset(
         regarding related reported respectively result said says second several simply since
         specific specifically states step still suggests take therefore thing though thus
         type typically use used usually variety various via want way well whereas whether
-        yes yet 경우 관련 가능 해당 다음 대해 대하여 통해 위해 때문 정도 현재 먼저 이후
-        그러므로 반면 즉 주세요 주시 하시 하실 하셔야 하시면 됩니다 바랍니다 고객님"""
+        yes yet please sure already currently moment able ahead afterwards remember aware
+        normally plus long actually
+        경우 관련 가능 해당 다음 대해 대하여 통해 위해 때문 정도 현재 먼저 이후
+        그러므로 반면 즉 주세요 주시 하시 하실 하셔야 하시면 됩니다 바랍니다 고객님 고객
+        주 줍니다 드리 드려요 드립니다 단 다만 대신 꼭 직접 참고 유의 기준 후 중 되어 않으"""
     )
 )
 # Words that make a claim stronger than one without them.
@@ -42,9 +45,10 @@ _OPPOSITE_SIDES = """
     buyer buyers / seller sellers; weekdays / weekends; opened / unopened; accepted approved /
     rejected denied; automatically automatic / manually manual; domestic / international;
     monthly / yearly annually annual; high / low; positive / negative; cheaper / expensive;
+    sender / recipient; front / back rear; online / offline; temporarily / permanently;
     이상 초과 / 이하 미만 이내; 이전 전 전에 전까 식전 / 이후 후 후에 뒤에 식후; 최대 /
-    최소; 증가 상승 인상 / 감소 하락 인하; 무료 / 유료; 필수 / 선택; 평일 / 주말; 자동 /
-    수동; 국내 / 해외; 구매 / 판매; 임대 / 임차; 오전 / 오후
+    최소; 증가 상승 인상 / 감소 하락 인하; 무료 무상 / 유료 유상; 필수 / 선택; 평일 / 주말; 자동 /
+    수동; 국내 / 해외; 구매 / 판매; 임대 / 임차; 오전 / 오후; 원본 / 사본; 사전 미리 / 사후
 """
 OPPOSITES: dict[str, frozenset[str]] = {}
 for _pair in _OPPOSITE_SIDES.split(";"):

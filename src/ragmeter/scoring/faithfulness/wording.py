@@ -4,6 +4,7 @@ import re
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
+from ragmeter.text.korean import without_honorifics
 from ragmeter.text.memo import WordMemo
 from ragmeter.text.quantities import Quantity, find_quantities
 from ragmeter.text.terms import word_terms, words
@@ -18,7 +19,7 @@ _NEGATION = re.compile(
     r"\b(?:not|no|never|cannot|none|neither|nor|without|unable|unavailable|non|lack(?:s|ed|ing)?"
     r"|prohibited|forbidden|excluded?s?|ineligible)\b(?! only| just)|n't\b|\brather than\b"
     r"|않|없|못(?![가-힣])|못[하한할합해했함]|아니|아닙|아닌|(?<![가-힣])안(?:[되돼됩된하해합]|(?![가-힣]))|불가"
-    r"|금지|제외|마세요|마십시오|말아|[不没無无]",
+    r"|어렵습|어려워요|금지|제외|마세요|마십시오|말아|[不没無无]",
     re.IGNORECASE,
 )
 _MARKED_WORD = re.compile(f"{_OPENS_CLAUSE.pattern}|{_NEGATION.pattern}", re.IGNORECASE)
@@ -35,6 +36,8 @@ def _read_token(token: str) -> tuple[str, ...]:
     word = token.rstrip(".")
     if word.isascii() and word.isalpha() and not _MARKED_WORD.match(word):
         return word_terms(word.lower())
+    # "won't" would give the term of the currency.
+    token = token.replace("won't", "not") if token.isascii() else without_honorifics(token)
     return (
         *[_BREAK] * bool(_OPENS_CLAUSE.match(token)),
         *[_NOT] * (negation_at(token) >= 0),
