@@ -42,6 +42,8 @@ def normalise(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The normalised words and numbers in order, stop words included."""
+    if text.isascii() and text.isalpha():
+        return [text.lower()]
     text = normalise(text)
     return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
@@ -53,7 +55,7 @@ def terms(text: str) -> list[str]:
 
 def is_unspaced(word: str) -> bool:
     """Whether it is in a script that puts no spaces between words."""
-    return _UNSPACED.match(word) is not None
+    return not word.isascii() and _UNSPACED.match(word) is not None
 
 
 def _terms(word: str) -> tuple[str, ...]:

@@ -100,7 +100,7 @@ _OPENER = _pattern(
     r"|please be (?:advised|aware)|(?:I|we)(?:'m|'re| am| are)? (?:\w+ to|can) (?:confirm"
     r"|inform you|tell you|let you know|say)) that ",
 )
-_ATTRIBUTION = _pattern(
+_ATTRIBUTIONS = (
     r" ?[(\[](?:(?:see|from|as \w+ in|source:|according to) )?(?:passages?|sources?|doc"
     r"(?:ument)?s?|context|chunk"
     rf"|ref|출처|문서|자료)(?:[ _-]?{_NUMBERS}(?:[,;] (?:steps?|points?|pages?|pp?\."
@@ -120,6 +120,11 @@ _ATTRIBUTION = _pattern(
     r"^(?:\S+ ){0,2}(?:정책|규정|약관|안내|지침|매뉴얼)에 (?:따르면|의하면),? ",
     r"(?:(?:제공된|주어진|검색된|해당|위) )?(?:문서|자료|정보|문맥|본문|규정|약관) ?\d?"
     r"(?:에 (?:따르면|의하면)|[을를] (?:보면|바탕으로)),? ",
+)
+# The lookahead spares most places in a sentence the trial of every alternative.
+_ATTRIBUTION = _pattern(
+    r"(?:^|(?=[ ,(\[abfip가-힣])(?=,? ?(?:[(\[가-힣]|based|according|as |(?:in |from )?passage)))"
+    rf"(?:{'|'.join(_ATTRIBUTIONS)})"
 )
 _ATTRIBUTION_SIGN = re.compile(
     r"[(\[]|passage|based|according|as [pnmsdo]|^per |따르면|의하면|보면|바탕|에는 |에서는 "

@@ -33,9 +33,10 @@ def negation_at(text: str) -> int:
 
 def _read_token(token: str) -> tuple[str, ...]:
     """The terms between two spaces, with marks for a negation and a clause's edge."""
-    word = token.rstrip(".")
+    ends_clause = token[-1] == ","
+    word = token[:-1] if ends_clause else token.rstrip(".")
     if word.isascii() and word.isalpha() and not _MARKED_WORD.match(word):
-        return word_terms(word.lower())
+        return word_terms(word.lower()) + (_BREAK,) * ends_clause
     # "won't" would give the term of the currency.
     token = token.replace("won't", "not") if token.isascii() else without_honorifics(token)
     return (
