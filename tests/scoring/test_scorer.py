@@ -110,6 +110,12 @@ def test_a_refusal_and_a_greeting_never_become_zero(scorer):
     assert greeted.scores == {}
 
 
+@pytest.mark.parametrize("answer", [REFUNDS, "I don't know.", ""])
+@pytest.mark.parametrize("question", ["Summarize the following news.", "환불 기간 알려주세요"])
+def test_a_short_request_is_no_greeting(score, question, answer):
+    assert score(Metric.CONTEXT_PRECISION, question=question, answer=answer) is not None
+
+
 @pytest.mark.parametrize(
     ("question", "good", "bad"),
     [

@@ -170,7 +170,7 @@ class Scorer:
             references = check_references(self._faithfulness, interactions)
             scores[Metric.CONTEXT_RECALL] = [reference.score for reference in references]
         if wanted & _NEED_CHUNKS:
-            chunks = self._judge_chunks(interactions, questions, references)
+            chunks = self._judge_chunks(interactions, questions, checks, references)
             for evaluation, judged in zip(evaluations, chunks, strict=True):
                 evaluation.chunks = judged
             scores[Metric.CONTEXT_PRECISION] = [
@@ -185,12 +185,13 @@ class Scorer:
         self,
         interactions: Sequence[Interaction],
         questions: list[str],
+        checks: list[Faithfulness],
         references: list[Faithfulness],
     ) -> list[list[ChunkVerdict]]:
         retrieved = [
             (at, context_id, context.text)
             for at, each in enumerate(interactions)
-            if not is_small_talk(each.question)
+            if not _is_chat(each, checks[at].status)
             for context_id, context in zip(each.context_ids(), each.contexts, strict=True)
             if context.kind is ContextKind.RETRIEVED and context.text.strip()
         ]
@@ -213,3 +214,12 @@ def _support_by_context(claims: Sequence[Claim]) -> dict[str | None, float]:
         (1 - (claim.unsupported_probability or 0), claim.context_id or "") for claim in supported
     ]
     return {context_id: chance for chance, context_id in sorted(sure)}
+
+
+def _is_chat(interaction: Interaction, status: Status) -> bool:
+    """A greeting or thanks, answered in kind, for which no chunk could be useful.
+
+    The reply counts too, since a short request can read as a courtesy.
+    """
+    is_pleasantry = status is Status.NO_CLAIMS and bool(interaction.answer.strip())
+    return is_pleasantry and is_small_talk(interaction.question)
