@@ -7,20 +7,17 @@ import json
 import os
 import random
 import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import psutil
 
 from benchmarks.common import print_table, read_jsonl
-from ragmeter.local.kafka import kafka_program
-from ragmeter.local.supervisor import Supervisor
+from benchmarks.live import on_kafka
 from ragmeter.models.interaction import Interaction
 from ragmeter.models.wire import to_message
 from ragmeter.privacy import Redactor
@@ -30,7 +27,7 @@ from ragmeter.sdk.encoding import encode
 from ragmeter.sdk.transport import INTERACTIONS
 from ragmeter.serving.rpc import open_channel
 from ragmeter.settings.privacy import PrivacySettings
-from tests.support import free_port, make_settings, running, scrape, total
+from tests.support import free_port, running, scrape, total
 
 CORPORA = {"English": "mtrag_retrieval", "Korean": "korquad"}
 CONTACTS = {
@@ -68,12 +65,7 @@ def interactions(language, count=1000):
 
 @contextmanager
 def logger():
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        settings = make_settings(Path(home), os.environ.get("RAGMETER_TEST_KAFKA"))
-        if not settings.kafka.address:
-            broker = stack.enter_context(Supervisor(settings.home))
-            broker.start(kafka_program(settings))
-            broker.wait_until_healthy()
+    with on_kafka() as settings, ExitStack() as stack:
         process = psutil.Process(
             stack.enter_context(running(settings, "logger")).process("logger").pid
         )

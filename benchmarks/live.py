@@ -1,11 +1,12 @@
 """What the benchmarks of the running pipeline share."""
 
+import os
 import random
 import string
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import httpx
 from sqlalchemy import Row, select
 
 from benchmarks.common import read_jsonl
+from ragmeter.local.kafka import kafka_program
 from ragmeter.local.pipeline import running_pipeline
 from ragmeter.local.services import service_program
 from ragmeter.local.supervisor import Program, Supervisor
@@ -21,6 +23,18 @@ from ragmeter.settings import Settings, as_environment
 from ragmeter.store.database import open_database
 from ragmeter.store.evaluation_tables import evaluations
 from tests.support import free_port, make_settings, scrape, total
+
+
+@contextmanager
+def on_kafka() -> Iterator[Settings]:
+    """Settings with a temporary home, and a broker unless RAGMETER_TEST_KAFKA names one."""
+    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+        settings = make_settings(Path(home), os.environ.get("RAGMETER_TEST_KAFKA"))
+        if not settings.kafka.address:
+            broker = stack.enter_context(Supervisor(settings.home))
+            broker.start(kafka_program(settings))
+            broker.wait_until_healthy()
+        yield settings
 
 
 @contextmanager
@@ -32,9 +46,9 @@ def pipeline(**values: Any) -> Iterator[tuple[Settings, Supervisor]]:
             yield settings, supervisor
 
 
-def replica(settings: Settings, name: str, **changes: Any) -> tuple[Settings, Program]:
+def replica(settings: Settings, name: str) -> tuple[Settings, Program]:
     """One more process of a service, on a port of its own."""
-    own = settings.model_copy(deep=True, update=changes)
+    own = settings.model_copy(deep=True)
     setattr(own.ports, name, free_port())
     program = service_program(own, name, as_environment(own))
     program.name = f"{name}-{getattr(own.ports, name)}"

@@ -1,23 +1,19 @@
 """The sampler service on Kafka, with default settings and questions that never repeat."""
 
-import os
 import random
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, closing, redirect_stdout
-from pathlib import Path
 
 import psutil
 
 from benchmarks.common import print_table, read_jsonl
+from benchmarks.live import on_kafka
 from benchmarks.sampling import evaluation
-from ragmeter.local.kafka import kafka_program
-from ragmeter.local.supervisor import Supervisor
 from ragmeter.store.database import open_database
 from ragmeter.store.sampler import load_state
 from ragmeter.streams.topics import EVALUATIONS
-from tests.support import make_settings, publish, running, scrape, total, wait_for
+from tests.support import publish, running, scrape, total, wait_for
 
 RATE = 300
 STEADY_SECONDS = 15
@@ -59,12 +55,7 @@ def phase(settings, process, sends: list[list[bytes]]) -> list[object]:
 
 def measure(name: str) -> list[list[object]]:
     traffic = records(name)
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
-        settings = make_settings(Path(home), os.environ.get("RAGMETER_TEST_KAFKA"))
-        if not settings.kafka.address:
-            broker = stack.enter_context(Supervisor(settings.home))
-            broker.start(kafka_program(settings))
-            broker.wait_until_healthy()
+    with on_kafka() as settings, ExitStack() as stack:
         stack.enter_context(redirect_stdout(sys.stderr))  # The service's log is not a result.
         services = stack.enter_context(running(settings, "sampler"))
         process = psutil.Process(services.process("sampler").pid)
